@@ -1,0 +1,3 @@
+from streamfim.cli.entry import main
+
+main()

@@ -1,0 +1,37 @@
+"""Itemsets as a result: a table, its query and its baskets."""
+
+from typing import Any
+
+from streamfim.api.result import Result
+from streamfim.api.rule_result import Rules, rules_of
+from streamfim.api.run import Run
+from streamfim.query.itemsets import ItemsetQuery
+from streamfim.results.table import ItemsetTable, Table
+from streamfim.store.baskets import Baskets
+
+
+class Itemsets(Result):
+    """Itemsets with their counts, the most frequent first.
+
+    >>> streamfim.mine([["milk", "bread"], ["milk"]], min_count=2)
+    items  length  count  support
+    milk        1      2    1.000
+    1 row
+    """
+
+    _row_name = "Itemset"
+    _table: ItemsetTable
+
+    def __init__(
+        self, run: Run, table: Table, query: ItemsetQuery, baskets: Baskets | None
+    ) -> None:
+        super().__init__(run, table)
+        self.query, self._baskets = query, baskets
+
+    def rules(self, **options: Any) -> Rules:
+        """The rules whose two sides together are one of these itemsets.
+
+        >>> len(streamfim.mine([["milk", "bread"], ["milk"]], min_count=1).rules(min_confidence=1))
+        1
+        """
+        return rules_of(self._run, self._table, self.query, self._baskets, options)

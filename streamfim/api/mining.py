@@ -1,0 +1,30 @@
+"""Mining a source."""
+
+from typing import Any
+
+from streamfim.api.itemset_result import Itemsets
+from streamfim.api.reading import read_baskets
+from streamfim.api.run import Run
+from streamfim.mining.planner import check_pairing, find_itemsets
+from streamfim.query.itemsets import ItemsetQuery, Method
+from streamfim.query.options import refuse_unknown
+from streamfim.query.reading import Reading
+from streamfim.query.resources import Resources
+
+
+def mine(source: Any, **options: Any) -> Itemsets:
+    """Find the frequent itemsets of a file, several files, or any iterable of baskets.
+
+    The options are those of `streamfim mine`, with underscores. One threshold is needed.
+
+    >>> for itemset in mine([["milk", "bread"], ["milk"]], min_support="100%", memory="512MB"):
+    ...     print(itemset)
+    Itemset(items=['milk'], length=1, count=2, support=1.0)
+    """
+    refuse_unknown(options, ItemsetQuery, Method, Reading, Resources)
+    query, method = ItemsetQuery.among(options), Method.among(options)
+    check_pairing(query, method)
+    run = Run(source, options)
+    with run.working() as work:
+        baskets = read_baskets(run, source)
+        return Itemsets(run, find_itemsets(work, baskets, query, method), query, baskets)

@@ -1,0 +1,46 @@
+"""What the public calls share: a coordinator, their inputs, and what to tell the user."""
+
+import contextlib
+import json
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from streamfim.errors import UsageError
+from streamfim.query.reading import Reading
+from streamfim.query.resources import Resources
+from streamfim.readers.opening import paths_of
+from streamfim.runtime.atomic import check_writable, replacing
+from streamfim.runtime.coordinator import Coordinator
+
+
+class Run:
+    """One call on a source, and the later calls on its results."""
+
+    def __init__(self, source: Any, options: Mapping[str, Any]) -> None:
+        self.reading = Reading.among(options)
+        self.resources = Resources.among(options)
+        self.inputs = paths_of(source)
+        self.read_as: list[str] = []
+        self.summary: list[str] = []
+        self.check_output(self.resources.profile)
+        self.work = Coordinator(self.resources)
+
+    @contextlib.contextmanager
+    def working(self) -> Iterator[Coordinator]:
+        """Surround one call. The profile is written when it ends, also if it fails."""
+        try:
+            with self.work.running():
+                yield self.work
+        finally:
+            if self.resources.profile:
+                with replacing(self.resources.profile) as draft:
+                    draft.write_text(json.dumps(self.work.profile.to_dict(), indent=2) + "\n")
+
+    def check_output(self, path: Path | None) -> None:
+        """Refuse a path that cannot be written, or that is one of the inputs."""
+        if path is None:
+            return
+        check_writable(path)
+        if path.exists() and any(each.exists() and path.samefile(each) for each in self.inputs):
+            raise UsageError(f"{path} is an input, and would be overwritten. Choose another name.")

@@ -1,0 +1,1 @@
+"""The command: it parses, makes one library call and prints."""

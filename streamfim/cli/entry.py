@@ -1,0 +1,30 @@
+"""The process that the command runs in."""
+
+import os
+import signal
+import sys
+from typing import Any
+
+from streamfim.cli.commands import streamfim_command
+from streamfim.query import resources
+
+
+class _HideUnusedLibraries:
+    """pyarrow and numba import pandas and SciPy if they can, for 70 MB and a third of a second."""
+
+    def find_spec(self, name: str, path: Any, target: Any = None) -> None:
+        if name in ("pandas", "scipy"):
+            raise ModuleNotFoundError(name, name=name)
+
+
+def main() -> None:
+    """Run the command in a process of its own."""
+    sys.meta_path.insert(0, _HideUnusedLibraries())
+    # Arrow's own allocator keeps what is freed, and BLAS would start threads that nothing uses.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    for ending in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(ending) == signal.SIG_DFL:
+            signal.signal(ending, lambda number, frame: sys.exit(128 + number))
+    resources.limit_covers_process = True
+    streamfim_command(prog_name="streamfim")

@@ -1,0 +1,40 @@
+"""`streamfim info`."""
+
+import dataclasses
+import json
+from typing import Any
+
+import click
+
+import streamfim
+from streamfim.cli.framework import Command, GroupedOption, options_of, say
+from streamfim.query.reading import Reading
+from streamfim.query.resources import Resources
+from streamfim.query.wording import printable
+
+
+@click.command(cls=Command)
+@click.argument("source", nargs=-1, required=True)
+@click.option(
+    "--json", "as_json", is_flag=True, help="Print JSON.", cls=GroupedOption, group="Output"
+)
+@options_of(Reading, Resources)
+def info(source: tuple[str, ...], as_json: bool, **options: Any) -> None:
+    """Show how the input is read, and what it holds.
+
+    \b
+    Example:
+      streamfim info baskets.csv
+    """
+    found = streamfim.info(source, **options)
+    if as_json:
+        click.echo(json.dumps(dataclasses.asdict(found), indent=2))
+        return
+    say(f"Read as   {'; '.join(found.read_as)}")
+    say(f"Baskets   {found.baskets:,}")
+    say(f"Items     {found.items:,}")
+    say("Lengths   {min:,} to {max:,}, median {median:,}, mean {mean:.1f}".format(**found.lengths))
+    say("Top items")
+    for top in found.top_items:
+        share = top["count"] / found.baskets
+        say(f"  {top['count']:>12,}  {share:6.1%}  {printable(str(top['item']))}")

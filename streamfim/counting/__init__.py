@@ -1,0 +1,1 @@
+"""Counts over chunks of baskets: of pairs, and of any itemsets."""

@@ -1,0 +1,1 @@
+"""The algorithms, and the planner that picks one."""

@@ -1,0 +1,1 @@
+"""Frozen, validated options, declared once for the library and the command."""

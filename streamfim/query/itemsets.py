@@ -1,0 +1,62 @@
+"""Which itemsets to find, and how."""
+
+import math
+from dataclasses import dataclass
+
+from streamfim.errors import UsageError
+from streamfim.query import values
+from streamfim.query.options import Options, choice, flag_of, option
+
+THRESHOLD, WHAT, EXPERIMENTS = "Threshold, one of", "What to find", "Experiments"
+
+
+@dataclass(frozen=True, kw_only=True)
+class ItemsetQuery(Options):
+    """The options that decide the rows of the result."""
+
+    min_support: float | None = option(
+        THRESHOLD, "Least share of the baskets, such as 0.01 or 1%.", values.support, "SHARE"
+    )
+    min_count: int | None = option(THRESHOLD, "Least number of baskets.", values.positive, "N")
+    kind: str = choice(WHAT, "Which itemsets.", "all", "closed", "maximal", default="all")
+    min_length: int = option(WHAT, "Fewest items in an itemset.", values.positive, "N", 1)
+    max_length: int | None = option(WHAT, "Most items in an itemset.", values.positive, "N")
+    max_results: int = option(
+        WHAT, "Fail early rather than find more rows.", values.positive, "N", 100_000_000
+    )
+
+    def check(self) -> None:
+        given = [flag_of(name) for name in ("min_support", "min_count") if getattr(self, name)]
+        if not given:
+            raise MissingThresholdError(
+                "Give a threshold: --min-support (a share of the baskets, such as 1%) "
+                "or --min-count."
+            )
+        if len(given) > 1:
+            raise UsageError(f"Give one threshold, not {' and '.join(given)}.")
+        if self.max_length and self.max_length < self.min_length:
+            raise UsageError("--min-length is above --max-length, so nothing could be found.")
+
+    def min_count_in(self, baskets: int) -> int:
+        """The smallest count that meets the threshold among so many baskets."""
+        if self.min_support is None:
+            return self.min_count or 1
+        # The product can round either way: 0.28 * 25 is above 7, yet 7 / 25 meets 0.28.
+        count = max(1, math.floor(self.min_support * baskets) - 1)
+        while count < baskets and count / baskets < self.min_support:
+            count += 1
+        return count
+
+
+class MissingThresholdError(UsageError):
+    """No threshold was given. The command adds a line to paste."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Method(Options):
+    """The options that change how the rows are found, and never the rows."""
+
+    algorithm: str = choice(EXPERIMENTS, "How to search.", "auto", "apriori", default="auto")
+    pair_counter: str = choice(
+        EXPERIMENTS, "How to count pairs.", "auto", "triangular", "triples", default="auto"
+    )

@@ -1,0 +1,29 @@
+"""What a run may use."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from streamfim.query import values
+from streamfim.query.options import Options, option
+
+RESOURCES = "Resources"
+
+# The command sets this. Its limit covers the interpreter; a library call's, what the call adds.
+limit_covers_process = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Resources(Options):
+    """Memory, threads and scratch space, and what the run tells about itself."""
+
+    memory: int | None = option(
+        RESOURCES, "Peak memory, such as 512MB. Default: half of what is free.", values.size, "SIZE"
+    )
+    threads: int | None = option(
+        RESOURCES, "Most threads to use. Default: one for each core.", values.positive, "N"
+    )
+    temp_dir: Path | None = option(RESOURCES, "Folder for scratch files.", values.path, "DIR")
+    quiet: bool = option("Output", "No progress and no summary.", values.switch, default=False)
+    profile: Path | None = option(
+        "Experiments", "Write the time and memory of each step as JSON.", values.path, "FILE"
+    )

@@ -1,0 +1,1 @@
+"""Disk-backed tables of itemsets and rules, and their writers."""

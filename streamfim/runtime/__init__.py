@@ -1,0 +1,1 @@
+"""What every stage runs on: kernels, the memory budget, scratch, threads and the profile."""

@@ -1,0 +1,66 @@
+"""The one place that says how kernels are compiled.
+
+Kernels release the GIL and cannot allocate: their Python callers do, from the budget. That also
+keeps reference counting out of the inner loops.
+"""
+
+import contextlib
+import functools
+import os
+import sys
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+
+Function = TypeVar("Function", bound=Callable)
+
+# 64-bit casts. An unsigned index needs no test for being negative, which inner loops would feel.
+# A variable must stay one or the other: numba makes a float of one that is both.
+signed = cast(Callable[[Any], int], np.int64)
+unsigned = cast(Callable[[Any], int], np.uint64)
+
+_FLAGS = {"nogil": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls, on first use, and cache the code on disk."""
+    # numba names cache files by this, and on its own would miss a change in a callee's file.
+    function.__qualname__ += f"_{_digest(function.__module__):08x}"
+    compiled = numba.njit(**_FLAGS)(function)
+    with contextlib.suppress(RuntimeError):  # No folder is writable.
+        compiled.enable_caching()
+    return cast(Function, compiled)
+
+
+def helper(function: Function) -> Function:
+    """Compile a small function that only kernels call, into its callers."""
+    return cast(Function, numba.njit(**_FLAGS, forceinline=True, no_cpython_wrapper=True)(function))
+
+
+def view(function: Function) -> Function:
+    """Compile a one-line helper that returns part of an array, which a call could not."""
+    return cast(Function, numba.njit(**_FLAGS, inline="always")(function))
+
+
+def routine(function: Function) -> Function:
+    """Compile a larger function that only kernels call."""
+    return cast(Function, numba.njit(**_FLAGS, no_cpython_wrapper=True)(function))
+
+
+@functools.cache
+def _digest(module_name: str) -> int:
+    """Checksum a module, the modules whose compiled code it uses, and the bounds-check setting."""
+    module = sys.modules[module_name]
+    used = {
+        value.__module__
+        for value in vars(module).values()
+        if (hasattr(value, "__wrapped__") or hasattr(value, "_fields"))
+        and value.__module__.startswith("streamfim.")
+    }
+    others = [_digest(name) for name in sorted(used - {module_name})]
+    settings = repr((others, _FLAGS, os.environ.get("NUMBA_BOUNDSCHECK")))
+    return zlib.crc32(Path(str(module.__file__)).read_bytes() + settings.encode())

@@ -1,0 +1,210 @@
+"""Records that stay in memory while the budget has room, and are Arrow files when it has none.
+
+A record is a named tuple of one-dimensional arrays. Integers are kept in the narrowest type that
+holds them. A record's memory or file is freed when its `Stored` handle is dropped.
+"""
+
+import contextlib
+import os
+import threading
+import uuid
+import weakref
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Generic, NamedTuple, TypeVar
+
+import numpy as np
+import pyarrow as pa
+
+from streamfim.errors import OutputError
+from streamfim.query.wording import format_size
+from streamfim.runtime.arrays import to_arrow
+from streamfim.runtime.budget import Budget
+from streamfim.runtime.folder import ScratchFolder
+
+Record = TypeVar("Record", bound=tuple)
+
+
+class Values(NamedTuple):
+    """A record of one array."""
+
+    values: np.ndarray
+
+
+class _Field(NamedTuple):
+    size: int
+    dtype: np.dtype
+    narrow_dtype: np.dtype
+
+
+class Stored(Generic[Record]):
+    """A handle on a record. What it gives may be shared, and must not be changed."""
+
+    def __init__(self, scratch: "Scratch", record: Record, narrow: bool) -> None:
+        arrays = [_narrowed(array) if narrow else array for array in record]
+        names = record._fields  # type: ignore[attr-defined]
+        self._scratch = scratch
+        self._kind: Any = type(record)
+        self._fields = {
+            name: _Field(len(wide), wide.dtype, kept.dtype)
+            for name, wide, kept in zip(names, record, arrays, strict=True)
+        }
+        self._arrays: dict[str, np.ndarray] | None = dict(zip(names, arrays, strict=True))
+        self.loaded_bytes = sum(array.nbytes for array in record)
+        self.stored_bytes = sum(array.nbytes for array in arrays)
+        if scratch.budget.hold(self.stored_bytes):
+            self._free: Any = weakref.finalize(self, scratch.budget.release, self.stored_bytes)
+            # A view may be of a buffer that its owner will fill again.
+            self._arrays = {n: a if a.base is None else a.copy() for n, a in self._arrays.items()}
+        else:
+            self._write(self._arrays)
+
+    def size(self, field: str) -> int:
+        """The length of one array."""
+        return self._fields[field].size
+
+    def load(self) -> Record:
+        """The whole record, in the types that it was stored with."""
+        with self.reader() as read:
+            fields = self._fields.items()
+            return self._kind(*(read(name).astype(each.dtype, copy=False) for name, each in fields))
+
+    @contextlib.contextmanager
+    def reader(self) -> Iterator[Any]:
+        """Give `read(field, start, stop)`, which returns part of an array in its narrow type."""
+        if (arrays := self._arrays) is not None:
+            yield lambda field, start=0, stop=None: arrays[field][start:stop]
+            return
+
+        def read(field: str, start: int = 0, stop: int | None = None) -> np.ndarray:
+            size, _, dtype = self._fields[field]
+            values = np.empty((size if stop is None else int(stop)) - int(start), dtype)
+            position = self._positions[field] + int(start) * dtype.itemsize
+            if os.preadv(file, [values.data], position) != values.nbytes:
+                raise OSError(f"{self._path} is shorter than it was written")
+            self._scratch.count(read=values.nbytes)
+            return values
+
+        with self._scratch.reporting_failure():
+            file = os.open(self._path, os.O_RDONLY)
+            try:
+                yield read
+            finally:
+                os.close(file)
+
+    def spill(self) -> None:
+        """Move the record to disk, if it is in memory."""
+        if self._arrays is not None:
+            release = self._free
+            self._write(self._arrays)
+            release()
+
+    def discard(self) -> None:
+        """Free the record now. The handle is of no more use."""
+        self._free()
+        self._arrays = {}
+
+    def _write(self, arrays: dict[str, np.ndarray]) -> None:
+        with self._scratch.reporting_failure():
+            folder = self._scratch.folder()
+            self._path = folder.path / f"{uuid.uuid4().hex}.arrow"
+            try:
+                self._positions = _write_arrow(self._path, arrays)
+            except BaseException:
+                self._path.unlink(missing_ok=True)
+                raise
+        self._free = weakref.finalize(self, _unlink, self._path, folder, os.getpid())
+        self._arrays = None
+        self._scratch.count(spilled=self.stored_bytes)
+
+
+class Scratch:
+    """Where a run keeps its records."""
+
+    def __init__(self, budget: Budget, parent: Path) -> None:
+        self.budget = budget
+        self.parent = parent
+        self.bytes_read = 0
+        self.spilled_bytes = 0
+        self._records: weakref.WeakSet[Stored] = weakref.WeakSet()
+        self._folder: weakref.ref[ScratchFolder] | None = None
+        self._lock = threading.Lock()
+
+    def put(self, record: Record, narrow: bool = True) -> Stored[Record]:
+        """Keep a record. Arrays that own their memory must not be changed afterwards."""
+        stored = Stored(self, record, narrow)
+        with self._lock:
+            self._records.add(stored)
+        return stored
+
+    def records(self) -> list[Stored]:
+        """Every record that is still in use."""
+        with self._lock:
+            return list(self._records)
+
+    def spill_down_to(self, size: int) -> None:
+        """Move records to disk until those in memory take at most `size` bytes."""
+        for stored in self.records():
+            if self.budget.held > size:
+                stored.spill()
+
+    def folder(self) -> ScratchFolder:
+        """The folder for this run's files, made when first needed."""
+        with self._lock:
+            folder = self._folder() if self._folder else None
+            if folder is None:
+                folder = ScratchFolder(self.parent)
+                self._folder = weakref.ref(folder)
+            return folder
+
+    def count(self, read: int = 0, spilled: int = 0) -> None:
+        """Add to the totals of the profile."""
+        with self._lock:
+            self.bytes_read += read
+            self.spilled_bytes += spilled
+
+    @contextlib.contextmanager
+    def reporting_failure(self) -> Iterator[None]:
+        """Turn a failure of the disk into advice."""
+        try:
+            yield
+        except OSError as error:
+            cause = os.strerror(error.errno) if error.errno else error
+            raise OutputError(
+                f"Cannot use scratch space in {self.parent}: {cause}, after writing "
+                f"{format_size(self.spilled_bytes)}. Free some space, or choose another folder "
+                "with --temp-dir."
+            ) from error
+
+
+def _narrowed(array: np.ndarray) -> np.ndarray:
+    if array.dtype.kind not in "iu" or array.itemsize == 1 or not len(array):
+        return array
+    # Seen as unsigned, a negative number is too large to narrow.
+    narrow = np.min_scalar_type(array.view(f"u{array.itemsize}").max())
+    return array.astype(narrow) if narrow.itemsize < array.itemsize else array
+
+
+def _write_arrow(path: Path, arrays: dict[str, np.ndarray]) -> dict[str, int]:
+    """Write one row with a list for each array, and return where each array lies in the file."""
+    batch = pa.record_batch(
+        {
+            name: pa.LargeListArray.from_arrays(to_arrow(np.array([0, len(a)])), to_arrow(a))
+            for name, a in arrays.items()
+        }
+    )
+    with pa.OSFile(os.fsencode(path), "wb") as file, pa.ipc.new_file(file, batch.schema) as writer:
+        writer.write_batch(batch)
+    with pa.memory_map(os.fsencode(path)) as file:
+        whole = file.read_buffer()
+        written = pa.ipc.open_file(whole).get_batch(0)
+        return {
+            name: written[name].values.buffers()[1].address - whole.address if len(array) else 0
+            for name, array in arrays.items()
+        }
+
+
+def _unlink(path: Path, folder: ScratchFolder, owner: int) -> None:
+    """Remove a file. `folder` is an argument so that it outlives its files."""
+    if os.getpid() == owner:
+        path.unlink(missing_ok=True)

@@ -1,0 +1,1 @@
+"""Sets of coded items, and the ways to collect, partition, sort and join more than fit."""

@@ -1,0 +1,105 @@
+"""Looking up the counts of sets in a table of any size, by a partitioned hash join."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from streamfim.runtime.arrays import starts_of
+from streamfim.runtime.scratch import Stored, Values
+from streamfim.runtime.workspace import Workspace
+from streamfim.sets.index import ABSENT, INDEX_BYTES_PER_ROW, find_rows, hashes_of, index_rows
+from streamfim.sets.rows import Parts, Sets, load_all, loaded_bytes, row_count
+from streamfim.sets.runs import StoredRun, gather, group_by_key
+
+_RUNS_PER_PIECE = 4
+
+
+class _Scattered(NamedTuple):
+    """Consecutive parts as one run keyed by hash, and what it takes to undo that."""
+
+    run: StoredRun
+    old_rows: Stored[Values]
+    part_rows: list[int]
+
+
+class _Answers(NamedTuple):
+    """What one partition found for a few runs. The `r`-th run's start at `starts[r]`."""
+
+    starts: np.ndarray
+    counts: np.ndarray
+
+
+class CountTable:
+    """Sets with their counts, ready for look-ups. Of equal sets, the largest count is kept."""
+
+    def __init__(self, work: Workspace, parts: Parts) -> None:
+        size = 2 * loaded_bytes(parts) + INDEX_BYTES_PER_ROW * row_count(parts)
+        self._work = work
+        self._partitions = max(work.workers, math.ceil(size / (work.memory / 2)))
+        self._runs = [scattered.run for scattered in self._scatter(parts)]
+
+    def counts_of(self, parts: Parts) -> list[Stored[Values]]:
+        """For each part, the count of each of its rows in the table, or `ABSENT`."""
+        asked = self._scatter(parts)
+        runs = [scattered.run for scattered in asked]
+        answers = self._work.map(_answer_partition, range(self._partitions), self._runs, runs)
+        return self._work.flat_map(_restore_order, list(enumerate(asked)), answers)
+
+    def with_counts(self, parts: Parts) -> Parts:
+        """The same rows in the same parts, with their counts in the table, or `ABSENT`."""
+        return self._work.map(_replace_counts, list(zip(parts, self.counts_of(parts), strict=True)))
+
+    def _scatter(self, parts: Parts) -> list[_Scattered]:
+        groups = self._work.group(parts, self._work.memory / 6, jobs_each=1)
+        return self._work.map(_scatter_by_hash, groups, self._partitions)
+
+
+def _replace_counts(work: Workspace, job: tuple[Stored[Sets], Stored[Values]]) -> Stored[Sets]:
+    return work.put(job[0].load()._replace(counts=job[1].load().values))
+
+
+def _scatter_by_hash(work: Workspace, parts: Sequence[Stored[Sets]], partitions: int) -> _Scattered:
+    sets = load_all(parts)
+    # The index picks its slots by the low bits.
+    keys = ((hashes_of(sets) >> 40) * partitions >> 24).astype(np.uint32)
+    run, old_rows = group_by_key(sets, keys, partitions)
+    return _Scattered(
+        StoredRun(range(partitions), work.put(run)),
+        work.put(Values(old_rows)),
+        [part.size("counts") for part in parts],
+    )
+
+
+def _answer_partition(
+    work: Workspace, partition: int, table: list[StoredRun], asked: list[StoredRun]
+) -> list[Stored[_Answers]]:
+    """Look up one partition of every run, and store the answers in bounded pieces."""
+    keys = range(partition, partition + 1)
+    known = gather(table, keys).sets
+    index, firsts = index_rows(known)
+    counts = np.append(known.counts, ABSENT)
+    np.maximum.at(counts, firsts, known.counts)
+    pieces = []
+    for first in range(0, len(asked), _RUNS_PER_PIECE):
+        runs = asked[first : first + _RUNS_PER_PIECE]
+        found = [counts[find_rows(index, gather([run], keys).sets)] for run in runs]
+        starts = starts_of(np.array([len(each) for each in found]))
+        pieces.append(work.put(_Answers(starts, np.concatenate(found))))
+    return pieces
+
+
+def _restore_order(
+    work: Workspace, job: tuple[int, _Scattered], answers: list[list[Stored[_Answers]]]
+) -> list[Stored[Values]]:
+    number, scattered = job
+    piece, place = divmod(number, _RUNS_PER_PIECE)
+    found = []
+    for partition in answers:
+        with partition[piece].reader() as read:
+            found.append(read("counts", *read("starts", place, place + 2)))
+    counts = np.empty(scattered.old_rows.size("values"), np.int64)
+    counts[scattered.old_rows.load().values] = np.concatenate(found, dtype=np.int64)
+    pieces = np.split(counts, np.cumsum(scattered.part_rows)[:-1])
+    return [work.put(Values(piece)) for piece in pieces]

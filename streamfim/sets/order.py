@@ -1,0 +1,178 @@
+"""Ordering rows in memory, by a radix sort on keys that pack several items."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from streamfim.runtime.bits import bit_length
+from streamfim.runtime.jit import helper, kernel, signed, unsigned
+from streamfim.sets.rows import Sets, row_of, take
+
+# The row numbers and keys, both twice, and the stack of unsorted ranges.
+SORT_BYTES_PER_ROW = 32
+
+_SMALL_RANGE = 24
+_RADIX_BITS = 11
+_COUNT_DEPTH, _LENGTH_DEPTH, _ITEM_DEPTH = 0, 1, 2
+
+
+class Order(NamedTuple):
+    """Compare by count (highest first) and by length if asked, and then item by item."""
+
+    by_count: bool
+    by_length: bool
+
+
+BY_ITEMS = Order(by_count=False, by_length=False)
+RESULT_ORDER = Order(by_count=True, by_length=True)
+
+
+class _Keyed(NamedTuple):
+    rows: np.ndarray
+    keys: np.ndarray
+
+
+def sorted_rows(sets: Sets, order: Order) -> np.ndarray:
+    """The numbers of the rows, in order. Equal rows keep their order."""
+    size = len(sets.counts)
+    keyed = _Keyed(np.arange(size, dtype=np.uint32), np.empty(size, np.int64))
+    spare = _Keyed(np.empty(size, np.uint32), np.empty(size, np.int64))
+    item_bits = (int(sets.items.max(initial=0)) + 1).bit_length()
+    stack = np.empty((size // 2 + 1, 4), np.uint32)
+    _sort(sets, order, item_bits, keyed, spare, np.empty(2**_RADIX_BITS + 1, np.uint32), stack)
+    return keyed.rows
+
+
+def sort_sets(sets: Sets, order: Order) -> Sets:
+    """The rows, in order."""
+    return take(sets, sorted_rows(sets, order))
+
+
+def ranges_of(sets: Sets, splitters: Sets, order: Order) -> np.ndarray:
+    """For each row, how many of the sorted `splitters` come before it."""
+    ranges = np.empty(len(sets.counts), np.uint32)
+    _bisect(sets, splitters, order, ranges)
+    return ranges
+
+
+@helper
+def _key(sets: Sets, row: int, depth: int, order: Order, item_bits: int) -> int:
+    """The part of a row that decides at this depth. A missing item is zero, and sorts first."""
+    if depth == _COUNT_DEPTH:
+        return ~sets.counts[row] if order.by_count else 0
+    start, stop = signed(sets.offsets[row]), signed(sets.offsets[row + 1])
+    if depth == _LENGTH_DEPTH:
+        return stop - start if order.by_length else 0
+    packed = 63 // item_bits
+    start += (depth - _ITEM_DEPTH) * packed
+    present = min(packed, stop - start)
+    key = 0
+    for position in range(present):
+        key = key << item_bits | sets.items[unsigned(start + position)] + 1
+    return key << (packed - max(present, 0)) * item_bits
+
+
+@helper
+def _push(stack: np.ndarray, top: int, start: int, stop: int, depth: int, keyed: bool) -> int:
+    """Note a range that is still unsorted, and whether its keys for this depth are in place."""
+    if stop - start < 2:
+        return top
+    stack[top, 0], stack[top, 1], stack[top, 2], stack[top, 3] = start, stop, depth, keyed
+    return top + 1
+
+
+@helper
+def _insertion_sort(rows: np.ndarray, keys: np.ndarray) -> None:
+    for unsorted in range(1, len(rows)):
+        row, key, place = rows[unsorted], keys[unsorted], unsorted
+        while place > 0 and keys[place - 1] > key:
+            rows[place], keys[place] = rows[place - 1], keys[place - 1]
+            place -= 1
+        rows[place], keys[place] = row, key
+
+
+@helper
+def _distribute(
+    rows: np.ndarray, keys: np.ndarray, spare: _Keyed, low: int, shift: int, ends: np.ndarray
+) -> None:
+    """Sort by `(key - low) >> shift`, and leave in `ends` where each bucket ends."""
+    ends[:] = 0
+    for position in range(len(keys)):
+        ends[(unsigned(keys[position]) - unsigned(low) >> unsigned(shift)) + unsigned(1)] += 1
+    for bucket in range(1, len(ends)):
+        ends[bucket] += ends[bucket - 1]
+    for position in range(len(keys)):
+        chosen = unsigned(keys[position]) - unsigned(low) >> unsigned(shift)
+        place = ends[chosen]
+        ends[chosen] += 1
+        spare.rows[place], spare.keys[place] = rows[position], keys[position]
+    for position in range(len(keys)):
+        rows[position], keys[position] = spare.rows[position], spare.keys[position]
+
+
+@kernel
+def _sort(
+    sets: Sets,
+    order: Order,
+    item_bits: int,
+    keyed: _Keyed,
+    spare: _Keyed,
+    buckets: np.ndarray,
+    stack: np.ndarray,
+) -> None:
+    top = _push(stack, 0, 0, len(keyed.rows), _COUNT_DEPTH, False)
+    while top:
+        top -= 1
+        start, depth = signed(stack[top, 0]), signed(stack[top, 2])
+        stop = signed(stack[top, 1])
+        rows, keys = keyed.rows[start:stop], keyed.keys[start:stop]
+        if not stack[top, 3]:
+            for position in range(len(rows)):
+                keys[position] = _key(sets, rows[position], depth, order, item_bits)
+        low = high = keys[0]
+        for position in range(len(keys)):
+            low, high = min(low, keys[position]), max(high, keys[position])
+        if low == high:
+            if depth < _ITEM_DEPTH or low & (1 << item_bits) - 1:
+                top = _push(stack, top, start, stop, depth + 1, False)
+        elif len(rows) <= _SMALL_RANGE:
+            _insertion_sort(rows, keys)
+            first = 0
+            for position in range(1, len(keys) + 1):
+                if position == len(keys) or keys[position] != keys[first]:
+                    top = _push(stack, top, start + first, start + position, depth, True)
+                    first = position
+        else:
+            spread = unsigned(high) - unsigned(low)
+            shift = max(0, bit_length(spread) - min(_RADIX_BITS, bit_length(len(rows))))
+            ends = buckets[: signed(spread >> unsigned(shift)) + 2]
+            _distribute(rows, keys, spare, low, shift, ends)
+            first = 0
+            for bucket in range(len(ends) - 1):
+                top = _push(stack, top, start + first, start + ends[bucket], depth, True)
+                first = signed(ends[bucket])
+
+
+@helper
+def _precedes(left: Sets, left_row: int, right: Sets, right_row: int, order: Order) -> bool:
+    if order.by_count and left.counts[left_row] != right.counts[right_row]:
+        return left.counts[left_row] > right.counts[right_row]
+    first, second = row_of(left, left_row), row_of(right, right_row)
+    if not order.by_length or len(first) == len(second):
+        for position in range(min(len(first), len(second))):
+            if first[position] != second[position]:
+                return first[position] < second[position]
+    return len(first) < len(second)
+
+
+@kernel
+def _bisect(sets: Sets, splitters: Sets, order: Order, ranges: np.ndarray) -> None:
+    for row in range(len(ranges)):
+        low, high = 0, len(splitters.counts)
+        while low < high:
+            middle = (low + high) >> 1
+            if _precedes(splitters, middle, sets, row, order):
+                low = middle + 1
+            else:
+                high = middle
+        ranges[row] = low

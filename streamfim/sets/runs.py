@@ -1,0 +1,102 @@
+"""The one way to regroup more rows than fit: store runs sorted by a key, then read a range of keys.
+
+It serves pairs and projections (the key is an item), sorting (a range of rows) and joins (a hash).
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from streamfim.runtime.arrays import starts_of
+from streamfim.runtime.jit import kernel, signed
+from streamfim.runtime.scratch import Stored
+from streamfim.sets.rows import Sets, from_lengths, lengths_of, take
+
+
+class Run(NamedTuple):
+    """Rows grouped by key. The `k`-th key starts at `row_starts[k]` and `item_starts[k]`."""
+
+    row_starts: np.ndarray
+    item_starts: np.ndarray
+    lengths: np.ndarray
+    items: np.ndarray
+    counts: np.ndarray
+
+
+class StoredRun(NamedTuple):
+    """A record whose arrays are grouped by key, and the keys that it covers."""
+
+    keys: range
+    record: Stored
+
+
+class Gathered(NamedTuple):
+    """The rows of a range of keys. In run `r`, its `k`-th key starts at row `starts[r, k]`."""
+
+    sets: Sets
+    starts: np.ndarray
+
+
+def group_by_key(sets: Sets, keys: np.ndarray, key_count: int) -> tuple[Run, np.ndarray]:
+    """Sort rows by their keys, stably. Also return the old number of each row."""
+    row_starts = starts_of(np.bincount(keys, minlength=key_count))
+    order = np.empty(len(keys), np.uint32)
+    _place_rows(keys.astype(np.uint32, copy=False), row_starts.copy(), order)
+    sets = take(sets, order)
+    return Run(row_starts, sets.offsets[row_starts], lengths_of(sets), *sets[1:]), order
+
+
+def key_sizes(runs: Sequence[StoredRun], key_count: int, starts_field: str) -> np.ndarray:
+    """How much of all the runs each key has, as measured by one of their arrays of starts."""
+    sizes = np.zeros(key_count, np.int64)
+    for keys, record in runs:
+        with record.reader() as read:
+            sizes[keys.start : keys.stop] += np.diff(read(starts_field).astype(np.int64))
+    return sizes
+
+
+def overlap(keys: range, other: range) -> range:
+    """The keys that are in both ranges."""
+    return range(max(keys.start, other.start), min(keys.stop, other.stop))
+
+
+def read_keys(
+    runs: Sequence[StoredRun], keys: range, starts_field: str, **dtypes: Any
+) -> tuple[np.ndarray, ...]:
+    """Read these keys' stretch of the named arrays, run after run.
+
+    Returns where each run's keys start in what was read, and then the arrays.
+    """
+    runs = [run for run in runs if overlap(run.keys, keys)]
+    starts, end = np.empty((len(runs), len(keys) + 1), np.int64), 0
+    pieces = {field: [np.empty(0, dtype)] for field, dtype in dtypes.items()}
+    for row, (run_keys, record) in zip(starts, runs, strict=True):
+        shared = overlap(run_keys, keys)
+        with record.reader() as read:
+            own = read(
+                starts_field, shared.start - run_keys.start, shared.stop - run_keys.start + 1
+            )
+            for field in pieces:
+                pieces[field].append(read(field, own[0], own[-1]))
+        first, last = shared.start - keys.start, shared.stop - keys.start
+        row[:first] = end
+        row[first : last + 1] = own - own[0] + signed(end)
+        row[last:] = end = row[last]
+    return starts, *(np.concatenate(pieces.pop(field), dtype=dtypes[field]) for field in dtypes)
+
+
+def gather(runs: Sequence[StoredRun], keys: range) -> Gathered:
+    """Read the rows of these keys, run after run."""
+    _, items = read_keys(runs, keys, "item_starts", items=np.uint32)
+    starts, lengths, counts = read_keys(
+        runs, keys, "row_starts", lengths=np.uint32, counts=np.int64
+    )
+    return Gathered(from_lengths(lengths, items, counts), starts)
+
+
+@kernel
+def _place_rows(keys: np.ndarray, next_place: np.ndarray, order: np.ndarray) -> None:
+    for row in range(len(keys)):
+        order[next_place[keys[row]]] = row
+        next_place[keys[row]] += 1

@@ -1,0 +1,1 @@
+"""Baskets as immutable chunks of coded items."""
