@@ -16,16 +16,28 @@ from streamfim.errors import StreamfimError as StreamfimError
 from streamfim.errors import TooManyResultsError as TooManyResultsError
 from streamfim.errors import UsageError as UsageError
 
-if TYPE_CHECKING:
-    from streamfim.api import *  # noqa: F403
+# Imported on first use, so that `streamfim --help` loads neither numba nor pyarrow.
+_MODULE_OF = {
+    "Info": "describing",
+    "Itemsets": "itemset_result",
+    "Rules": "rule_result",
+    "Store": "stores",
+    "count": "counting",
+    "expand": "expanding",
+    "info": "describing",
+    "load": "loading",
+    "mine": "mining",
+    "minimal_transversals": "transversals",
+    "recommend": "recommending",
+    "rules": "rule_mining",
+}
 
 
 def __getattr__(name: str) -> Any:
-    # Imported on first use, so that `streamfim --help` loads neither numba nor pyarrow.
-    if name.startswith("_") and name != "__all__":
+    if name not in _MODULE_OF:
         raise AttributeError(f"module 'streamfim' has no attribute {name!r}")
-    return getattr(importlib.import_module("streamfim.api"), name)
+    return getattr(importlib.import_module(f"streamfim.api.{_MODULE_OF[name]}"), name)
 
 
 def __dir__() -> list[str]:
-    return sorted({*globals(), *__getattr__("__all__")})
+    return sorted({*globals(), *_MODULE_OF})

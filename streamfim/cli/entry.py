@@ -5,7 +5,7 @@ import signal
 import sys
 from typing import Any
 
-from streamfim.cli.commands import streamfim_command
+from streamfim.cli.group import streamfim_command
 from streamfim.query import resources
 
 

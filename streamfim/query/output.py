@@ -8,7 +8,7 @@ from streamfim.query import values
 from streamfim.query.options import Options, choice, option
 
 OUTPUT = "Output"
-FORMATS = ("csv", "parquet", "table")
+FORMATS = ("csv", "parquet", "html", "table")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -67,8 +67,15 @@ def _json_arrays(lists: pa.ListArray) -> pa.Array:
     return pc.binary_join_element_wise(f"[{quote}", joined, f"{quote}]", "")
 
 
+def _write_html(work: Workspace, table: Table, file: BinaryIO) -> None:
+    from streamfim.results.report import write_report
+
+    write_report(work, table, file)
+
+
 _WRITERS: dict[str, Callable[[Workspace, Table, BinaryIO], None]] = {
     "csv": _write_csv,
+    "html": _write_html,
     "parquet": _write_parquet,
     "table": _write_table,
 }

@@ -1,4 +1,4 @@
-"""`streamfim mine` and `streamfim rules`."""
+"""`streamfim rules`."""
 
 from typing import Any
 
@@ -16,21 +16,8 @@ from streamfim.query.rules import RuleQuery
 
 @click.command(cls=Command)
 @click.argument("source", nargs=-1, required=True)
-@options_of(ItemsetQuery, Reading, Output, Method, Resources)
-def mine(source: tuple[str, ...], **options: Any) -> None:
-    """Find frequent itemsets.
-
-    \b
-    Example:
-      streamfim mine baskets.csv --min-support 1%
-    """
-    deliver(lambda: streamfim.mine(source, **options), "itemset", options)
-
-
-@click.command(cls=Command)
-@click.argument("source", nargs=-1, required=True)
 @options_of(ItemsetQuery, RuleQuery, Reading, Output, Method, Resources)
-def rules(source: tuple[str, ...], **options: Any) -> None:
+def command(source: tuple[str, ...], **options: Any) -> None:
     """Find association rules.
 
     \b

@@ -19,7 +19,7 @@ from streamfim.query.wording import printable
     "--json", "as_json", is_flag=True, help="Print JSON.", cls=GroupedOption, group="Output"
 )
 @options_of(Reading, Resources)
-def info(source: tuple[str, ...], as_json: bool, **options: Any) -> None:
+def command(source: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """Show how the input is read, and what it holds.
 
     \b
