@@ -2,12 +2,22 @@
 
 import math
 from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
 
 from streamfim.errors import UsageError
 from streamfim.query import values
 from streamfim.query.options import Options, choice, flag_of, option
 
 THRESHOLD, WHAT, EXPERIMENTS = "Threshold, one of", "What to find", "Experiments"
+
+
+def label(value: Any) -> str:
+    """An item's label as text, in which `*` may be a wildcard."""
+    text = str(value).strip() if isinstance(value, str | Integral) else ""
+    if not text or text != text.encode(errors="replace").decode():
+        raise ValueError("an item's label")
+    return text
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,27 +28,42 @@ class ItemsetQuery(Options):
         THRESHOLD, "Least share of the baskets, such as 0.01 or 1%.", values.support, "SHARE"
     )
     min_count: int | None = option(THRESHOLD, "Least number of baskets.", values.positive, "N")
+    top: int | None = option(
+        THRESHOLD, "The most frequent rows, and all that tie with the last.", values.positive, "K"
+    )
     kind: str = choice(WHAT, "Which itemsets.", "all", "closed", "maximal", default="all")
     min_length: int = option(WHAT, "Fewest items in an itemset.", values.positive, "N", 1)
     max_length: int | None = option(WHAT, "Most items in an itemset.", values.positive, "N")
+    include: tuple[str, ...] = option(
+        WHAT, "Only itemsets with any of these items. * is a wildcard.", label, "ITEM", ()
+    )
+    exclude: tuple[str, ...] = option(
+        WHAT, "Take this item out of the baskets. * is a wildcard.", label, "ITEM", ()
+    )
     max_results: int = option(
         WHAT, "Fail early rather than find more rows.", values.positive, "N", 100_000_000
     )
 
     def check(self) -> None:
-        given = [flag_of(name) for name in ("min_support", "min_count") if getattr(self, name)]
+        thresholds = ("min_support", "min_count", "top")
+        given = [flag_of(name) for name in thresholds if getattr(self, name)]
         if not given:
             raise MissingThresholdError(
-                "Give a threshold: --min-support (a share of the baskets, such as 1%) "
-                "or --min-count."
+                "Give a threshold: --min-support (a share of the baskets, such as 1%), "
+                "--min-count or --top."
             )
         if len(given) > 1:
             raise UsageError(f"Give one threshold, not {' and '.join(given)}.")
+        if self.top and self.kind not in ("all", "closed"):
+            raise UsageError(
+                f"--kind {self.kind} depends on the threshold, so --top cannot choose one. "
+                "Give --min-support or --min-count."
+            )
         if self.max_length and self.max_length < self.min_length:
             raise UsageError("--min-length is above --max-length, so nothing could be found.")
 
     def min_count_in(self, baskets: int) -> int:
-        """The smallest count that meets the threshold among so many baskets."""
+        """The smallest count that meets the threshold among so many baskets: 1 with `top`."""
         if self.min_support is None:
             return self.min_count or 1
         # The product can round either way: 0.28 * 25 is above 7, yet 7 / 25 meets 0.28.
