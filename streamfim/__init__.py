@@ -7,7 +7,7 @@
 """
 
 import importlib
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from streamfim.errors import InputError as InputError
 from streamfim.errors import MemoryLimitError as MemoryLimitError

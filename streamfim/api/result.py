@@ -1,6 +1,7 @@
 """What every result can do: be counted, iterated, shown, converted and written."""
 
 import collections
+import dataclasses
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,7 +10,7 @@ import pyarrow as pa
 from streamfim.api.run import Run
 from streamfim.query.options import refuse_unknown
 from streamfim.query.output import Output
-from streamfim.results.display import as_text
+from streamfim.results import display
 from streamfim.results.table import Table
 from streamfim.results.writers import write
 
@@ -35,7 +36,10 @@ class Result:
                 yield from map(row, *batch.slice(start, _ROWS_AT_ONCE).to_pydict().values())
 
     def __repr__(self) -> str:
-        return as_text(self._table)
+        return display.as_text(self._table)
+
+    def _repr_html_(self) -> str:
+        return display.as_html(self._table)  # type: ignore[attr-defined,unused-ignore]
 
     def __arrow_c_stream__(self, requested_schema: Any = None) -> Any:
         batches = self._table.batches(self._run.work)
@@ -67,7 +71,7 @@ class Result:
         >>> streamfim.mine([["milk"]], min_count=1).summary[0]
         'Read 1 basket with 1 distinct item: baskets from Python.'
         """
-        return list(self._run.summary)
+        return [*self._run.summary, *self._table.about.get("notes", [])]
 
     def to_arrow(self) -> pa.Table:
         """All the rows, in memory and outside the budget.
@@ -90,10 +94,13 @@ class Result:
     def write(self, output: Any = None, **options: Any) -> None:
         """Write all the rows to a file, in the format that its suffix names, or to standard output.
 
-        >>> streamfim.mine([["milk"]], min_count=1).write("itemsets.parquet")
+        The options are `format`, `sort` and `limit`.
+
+        >>> streamfim.mine([["milk"]], min_count=1).write("itemsets.parquet", limit=10)
         """
         refuse_unknown(options, Output)
         target = Output(output=output, **options)
         self._run.check_output(target.output)
         with self._run.working() as work:
-            write(work, self._table, target)
+            about = {**self._table.about, "summary": self.summary}
+            write(work, dataclasses.replace(self._table, about=about), target)

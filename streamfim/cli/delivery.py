@@ -8,7 +8,7 @@ from streamfim.query.output import Output
 from streamfim.query.wording import counted, format_size
 
 
-def deliver(find: Callable[[], Any], noun: str, options: dict[str, Any]) -> None:
+def deliver(find: Callable[[], Any], noun: str, options: dict[str, Any]) -> Any:
     """Check the output, find the result, write it and print the summary."""
     from streamfim.runtime.atomic import check_writable
 
@@ -24,3 +24,4 @@ def deliver(find: Callable[[], Any], noun: str, options: dict[str, Any]) -> None
             f"{format_size(profile['peak_memory_bytes'])}."
         )
         say("\n".join([*result.summary, outcome + f" Wrote {target}." * bool(target)]), err=True)
+    return result

@@ -2,30 +2,47 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from streamfim.errors import UsageError
 from streamfim.query import values
 from streamfim.query.options import Options, choice, option
 
 OUTPUT = "Output"
-FORMATS = ("csv", "parquet", "html", "table")
+FILE_FORMATS = ("csv", "jsonl", "parquet", "arrow", "db", "txt", "html")
+_OTHER_SUFFIXES = {"ndjson": "jsonl", "feather": "arrow", "sqlite": "db", "sqlite3": "db"}
+
+
+def format_of(path: Path) -> str | None:
+    """The format that a file's suffix names."""
+    suffix = path.suffix.lower().removeprefix(".")
+    return suffix if suffix in FILE_FORMATS else _OTHER_SUFFIXES.get(suffix)
+
+
+def _column(value: Any) -> str:
+    return str(value).strip().lower().replace("-", "_")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Output(Options):
-    """A file, or standard output, and its format."""
+    """A file, or standard output, with its format and the rows that it gets."""
 
     output: Path | None = option(
         OUTPUT, "Write here, in the format that the suffix names.", values.path, "FILE", short="-o"
     )
-    format: str | None = choice(OUTPUT, "The format, whatever the suffix.", *FORMATS)
+    format: str | None = choice(OUTPUT, "The format, whatever the suffix.", *FILE_FORMATS, "table")
+    sort: str | None = option(OUTPUT, "Order by this column, highest first.", _column, "MEASURE")
+    limit: int | None = option(OUTPUT, "Write only the first rows.", values.positive, "N")
 
     def check(self) -> None:
+        if self.output == Path("-"):
+            object.__setattr__(self, "output", None)
         if self.output and not self.format:
-            suffix = self.output.suffix.lower().removeprefix(".")
-            if suffix not in FORMATS:
+            object.__setattr__(self, "format", format_of(self.output))
+            if not self.format:
                 raise UsageError(
                     f"The suffix of {self.output} names no format. "
-                    f"Use one of {', '.join(FORMATS)}, as a suffix or with --format."
+                    f"Use one of {', '.join(FILE_FORMATS)}, as a suffix or with --format."
                 )
-            object.__setattr__(self, "format", suffix)
+        if self.format == "db" and not self.output:
+            raise UsageError("A SQLite result needs a file. Add -o results.db.")

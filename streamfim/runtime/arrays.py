@@ -44,6 +44,13 @@ def to_arrow(values: np.ndarray) -> pa.Array:
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
 
 
+def text_of(strings: pa.Array) -> pa.Buffer:
+    """The bytes of a freshly computed array of strings, end to end."""
+    _, offsets, data = strings.buffers()
+    dtype = np.int64 if pa.types.is_large_string(strings.type) else np.int32
+    return data[: view_buffer(offsets, dtype)[len(strings)]] if len(strings) else pa.py_buffer(b"")
+
+
 def starts_of(sizes: np.ndarray, dtype: Any = np.int64) -> np.ndarray:
     """Where each of consecutive stretches starts, and then where the last one ends."""
     starts = np.zeros(len(sizes) + 1, dtype)

@@ -91,6 +91,12 @@ class Workspace:
             self.check_stop()
             yield task(silent, job, *shared)
 
+    def stream_here(
+        self, task: Callable[..., Result], jobs: Iterable[Job], *shared: Any
+    ) -> Iterator[Result]:
+        """`stream`, for tasks that must run in this process because they take or give much."""
+        return self.stream(task, jobs, *shared)
+
     def map(
         self,
         task: Callable[..., Result],

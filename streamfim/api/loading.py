@@ -1,0 +1,33 @@
+"""Opening a result that was written earlier."""
+
+from typing import Any
+
+from streamfim.api.itemset_result import Itemsets
+from streamfim.api.rule_result import Rules
+from streamfim.api.run import Run
+from streamfim.query import values
+from streamfim.query.itemsets import ItemsetQuery
+from streamfim.query.options import refuse_unknown
+from streamfim.query.resources import Resources
+from streamfim.results.loading import load_table
+from streamfim.results.rule_table import RuleTable
+
+
+def load(path: Any, table: str | None = None, **options: Any) -> Itemsets | Rules:
+    """Open itemsets or rules from any file that `write` makes, but for the HTML report.
+
+    In a SQLite file that has both, `table` picks "itemsets" or "rules". The default is the newer.
+
+    >>> streamfim.mine([["milk", "bread"], ["milk"]], min_count=1).rules().write("rules.csv")
+    >>> [rule.confidence for rule in load("rules.csv")]
+    [0.5, 1.0]
+    """
+    refuse_unknown(options, Resources)
+    path = values.path(path)
+    run = Run(path if path.is_file() else None, options)
+    with run.working() as work:
+        loaded = load_table(work, path, table)
+    if isinstance(loaded, RuleTable):
+        return Rules(run, loaded)
+    query: Any = ItemsetQuery(**loaded.about["query"]) if "query" in loaded.about else None
+    return Itemsets(run, loaded, query, None)
