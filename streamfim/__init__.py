@@ -20,6 +20,7 @@ from streamfim.errors import UsageError as UsageError
 _MODULE_OF = {
     "Info": "describing",
     "Itemsets": "itemset_result",
+    "Plan": "planning",
     "Rules": "rule_result",
     "Store": "stores",
     "count": "counting",
@@ -28,6 +29,7 @@ _MODULE_OF = {
     "load": "loading",
     "mine": "mining",
     "minimal_transversals": "transversals",
+    "plan": "planning",
     "recommend": "recommending",
     "rules": "rule_mining",
 }

@@ -1,5 +1,10 @@
+import os
+
 import pytest
 from hypothesis import HealthCheck, settings
+
+# Kernels check no index unless told to. Commands that the tests start inherit this.
+os.environ.setdefault("NUMBA_BOUNDSCHECK", "1")
 
 settings.register_profile(
     "seeded",

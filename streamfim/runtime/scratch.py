@@ -41,7 +41,7 @@ class Stored(Generic[Record]):
     """A handle on a record. What it gives may be shared, and must not be changed."""
 
     def __init__(self, scratch: "Scratch", record: Record, narrow: bool) -> None:
-        arrays = [_narrowed(array) if narrow else array for array in record]
+        arrays = [narrowed(array) if narrow else array for array in record]
         names = record._fields  # type: ignore[attr-defined]
         self._scratch = scratch
         self._kind: Any = type(record)
@@ -177,7 +177,8 @@ class Scratch:
             ) from error
 
 
-def _narrowed(array: np.ndarray) -> np.ndarray:
+def narrowed(array: np.ndarray) -> np.ndarray:
+    """Integers in the narrowest type that holds them."""
     if array.dtype.kind not in "iu" or array.itemsize == 1 or not len(array):
         return array
     # Seen as unsigned, a negative number is too large to narrow.
