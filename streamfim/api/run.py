@@ -23,6 +23,7 @@ class Run:
         self.inputs = paths_of(source)
         self.read_as: list[str] = []
         self.summary: list[str] = []
+        self.batches: list[dict[str, Any]] | None = None  # Only a store has them.
         self.check_output(self.resources.profile)
         self.work = Coordinator(self.resources)
 

@@ -23,7 +23,10 @@ class Resources(Options):
         RESOURCES, "Most threads to use. Default: one for each core.", values.positive, "N"
     )
     temp_dir: Path | None = option(RESOURCES, "Folder for scratch files.", values.path, "DIR")
+    wait: float = option(
+        RESOURCES, "How long to wait for a store that is in use.", values.seconds, "SECONDS", 3600
+    )
     quiet: bool = option("Output", "No progress and no summary.", values.switch, default=False)
     profile: Path | None = option(
-        "Experiments", "Write the time and memory of each step as JSON.", values.path, "FILE"
+        "Experiments", "Write each step's time and memory, as .json or .html.", values.path, "FILE"
     )

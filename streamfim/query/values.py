@@ -40,6 +40,13 @@ def support(value: Any) -> float:
     return result
 
 
+def seconds(value: Any) -> float:
+    """A length of time."""
+    if str(value).strip().endswith("%") or number(value) < 0:
+        raise ValueError("a number of seconds")
+    return number(value)
+
+
 def positive(value: Any) -> int:
     """A whole number of 1 or more."""
     try:
