@@ -4,13 +4,15 @@ import contextlib
 import dataclasses
 import threading
 import time
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from streamfim.runtime.machine import resident_bytes
+from streamfim.query import resources as settings
 from streamfim.runtime.scratch import Scratch
+from streamfim.runtime.timeline import Gauge, Sample, Timeline
 
-SAMPLE_SECONDS = 0.01
+SAMPLE_SECONDS = 0.02
 
 
 @dataclasses.dataclass
@@ -22,6 +24,7 @@ class Step:
     counter: str | None = None
     candidates: int | None = None
     frequent: int | None = None
+    start_seconds: float = 0.0
     seconds: float = 0.0
     peak_memory_bytes: int = 0
     bytes_read: int = 0
@@ -31,43 +34,118 @@ class Step:
 
 
 class Profile:
-    """The steps of a run, with memory sampled while each one runs."""
+    """The steps of a run, and its memory over time. The clock stands still between calls."""
 
     def __init__(self, scratch: Scratch) -> None:
         self.steps: list[Step] = []
         self._scratch = scratch
+        self._timeline, self._gauge = Timeline(), Gauge()
+        self._peaks: Counter[str] = Counter()
+        self._reserved_peaks: Counter[str] = Counter()
+        self._error: str | None = None
+        self._seconds = 0.0
+        self._origin: float | None = None
+        self._step: Step | None = None
+        self._lock = threading.Lock()
+        self._baseline = 0 if settings.limit_covers_process else self._gauge.read(0)
+
+    @contextlib.contextmanager
+    def watching(self) -> Iterator[None]:
+        """Surround one public call: run the clock, sample the memory, and note a failure."""
+        if self._origin is not None:
+            yield
+            return
+        self._origin, self._error = time.perf_counter() - self._seconds, None
+        self._gauge = Gauge()
+        done = threading.Event()
+        try:
+            self._sample()
+            threading.Thread(target=self._sample_until, args=[done], daemon=True).start()
+            yield
+        except BaseException as error:
+            stopped = isinstance(error, KeyboardInterrupt | SystemExit)
+            self._error = "Interrupted." if stopped else str(error) or type(error).__name__
+            raise
+        finally:
+            done.set()
+            self._sample()
+            with self._lock:
+                self._origin = None
 
     @contextlib.contextmanager
     def measuring(self, step: Step) -> Iterator[None]:
         """Record a step, also when it fails."""
-        self.steps.append(step)
-        scratch, done = self._scratch, threading.Event()
-        started, read, spilled = time.perf_counter(), scratch.bytes_read, scratch.spilled_bytes
-
-        def sample() -> None:
-            step.peak_memory_bytes = max(step.peak_memory_bytes, resident_bytes())
-
-        def keep_sampling() -> None:
-            while not done.wait(SAMPLE_SECONDS):
-                sample()
-
-        threading.Thread(target=keep_sampling, daemon=True).start()
-        try:
-            yield
-        finally:
-            done.set()
-            sample()
-            step.seconds = time.perf_counter() - started
-            step.bytes_read = scratch.bytes_read - read
-            step.spilled_bytes = scratch.spilled_bytes - spilled
+        with self.watching():
+            scratch = self._scratch
+            read, spilled = scratch.bytes_read, scratch.spilled_bytes
+            step.start_seconds = self._sample()
+            self.steps.append(step)
+            self._step = step
+            try:
+                yield
+            finally:
+                step.seconds = self._sample() - step.start_seconds
+                self._step = None
+                step.bytes_read += scratch.bytes_read - read
+                step.spilled_bytes += scratch.spilled_bytes - spilled
 
     def to_dict(self) -> dict[str, Any]:
         """The form that `--profile run.json` writes."""
-        steps = [dataclasses.asdict(step) for step in self.steps]
+        steps, budget = [dataclasses.asdict(step) for step in self.steps], self._scratch.budget
+        with self._lock:
+            samples, peaks = self._timeline.samples.copy(), self._peaks.copy()
+            reserved = dict(self._reserved_peaks)
         return {
             "scans": sum(step.scans for step in self.steps),
-            "peak_memory_bytes": max((step.peak_memory_bytes for step in self.steps), default=0),
-            "spilled_bytes": sum(step.spilled_bytes for step in self.steps),
-            "seconds": sum(step.seconds for step in self.steps),
+            "peak_memory_bytes": peaks["resident"],
+            "spilled_bytes": self._scratch.spilled_bytes,
+            "bytes_read": self._scratch.bytes_read,
+            "seconds": self._seconds,
+            "error": self._error,
+            "budget": {
+                "limit_bytes": budget.limit,
+                "baseline_bytes": self._baseline,
+                "floor_bytes": budget.floor,
+                "reserved_bytes": reserved,
+                "held_bytes": peaks["held"],
+                "task_bytes": peaks["tasks"],
+            },
             "steps": [step.pop("details") | step for step in steps],
+            "samples": [
+                sample._asdict() | {"task_bytes": self._task_bytes(sample)} for sample in samples
+            ],
         }
+
+    def _sample_until(self, done: threading.Event) -> None:
+        while not done.wait(SAMPLE_SECONDS):
+            self._sample()
+
+    def _sample(self) -> float:
+        """Take a sample, and return the time on the run's clock."""
+        scratch, budget = self._scratch, self._scratch.budget
+        with self._lock:
+            if self._origin is None:
+                return self._seconds
+            self._seconds = seconds = time.perf_counter() - self._origin
+            resident, held = self._gauge.read(seconds), budget.held
+            reserved = dict(budget.reserved)
+            sample = Sample(
+                seconds, resident, held, reserved, scratch.bytes_read, scratch.spilled_bytes
+            )
+            self._timeline.add(sample)
+            _raise_to(self._peaks, resident=resident, held=held, tasks=self._task_bytes(sample))
+            _raise_to(self._reserved_peaks, **reserved)
+            if step := self._step:
+                step.peak_memory_bytes = max(step.peak_memory_bytes, resident)
+            return seconds
+
+    def _task_bytes(self, sample: Sample) -> int:
+        """What the ledger does not list: the tasks' buffers, and what the allocators keep."""
+        fixed = self._baseline + self._scratch.budget.floor
+        listed = fixed + sample.held_bytes + sum(sample.reserved_bytes.values())
+        return max(0, sample.resident_bytes - listed)
+
+
+def _raise_to(peaks: Counter[str], /, **sizes: int) -> None:
+    for name, size in sizes.items():
+        peaks[name] = max(peaks[name], size)

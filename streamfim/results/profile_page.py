@@ -1,0 +1,20 @@
+"""Writing a run's profile, as JSON or as a page that draws it."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from streamfim.query.output import format_of
+from streamfim.runtime.atomic import replacing
+
+
+def write_profile(profile: dict[str, Any], path: Path) -> None:
+    """Write one self-contained page if the suffix is `.html`, and otherwise JSON."""
+    if format_of(path) == "html":
+        from streamfim.results.page import render_page
+
+        content = render_page("profile.html", profile, profile=profile)
+    else:
+        content = json.dumps(profile, indent=2).encode() + b"\n"
+    with replacing(path) as draft:
+        draft.write_bytes(content)
