@@ -12,6 +12,7 @@ from typing import Any
 from streamfim.errors import InputError as InputError
 from streamfim.errors import MemoryLimitError as MemoryLimitError
 from streamfim.errors import OutputError as OutputError
+from streamfim.errors import StoreError as StoreError
 from streamfim.errors import StreamfimError as StreamfimError
 from streamfim.errors import TooManyResultsError as TooManyResultsError
 from streamfim.errors import UsageError as UsageError

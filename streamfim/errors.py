@@ -17,6 +17,10 @@ class OutputError(StreamfimError):
     """A result or a scratch file cannot be written."""
 
 
+class StoreError(StreamfimError):
+    """A store is damaged, of a newer format, or in use for too long."""
+
+
 class MemoryLimitError(StreamfimError):
     """Something that cannot spill does not fit the memory budget."""
 
