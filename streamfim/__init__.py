@@ -9,6 +9,7 @@
 import importlib
 from typing import Any
 
+from streamfim.errors import ClusterError as ClusterError
 from streamfim.errors import InputError as InputError
 from streamfim.errors import MemoryLimitError as MemoryLimitError
 from streamfim.errors import OutputError as OutputError

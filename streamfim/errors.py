@@ -25,5 +25,9 @@ class MemoryLimitError(StreamfimError):
     """Something that cannot spill does not fit the memory budget."""
 
 
+class ClusterError(StreamfimError):
+    """A Dask cluster cannot be reached, or cannot take part in the run."""
+
+
 class TooManyResultsError(StreamfimError):
     """The result would pass `max_results`."""

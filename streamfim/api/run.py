@@ -1,7 +1,6 @@
 """What the public calls share: a coordinator, their inputs, and what to tell the user."""
 
 import contextlib
-import json
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -10,7 +9,8 @@ from streamfim.errors import UsageError
 from streamfim.query.reading import Reading
 from streamfim.query.resources import Resources
 from streamfim.readers.opening import paths_of
-from streamfim.runtime.atomic import check_writable, replacing
+from streamfim.results.profile_page import write_profile
+from streamfim.runtime.atomic import check_writable
 from streamfim.runtime.coordinator import Coordinator
 
 
@@ -25,18 +25,17 @@ class Run:
         self.summary: list[str] = []
         self.batches: list[dict[str, Any]] | None = None  # Only a store has them.
         self.check_output(self.resources.profile)
-        self.work = Coordinator(self.resources)
+        self.work = Coordinator(self.resources, self.inputs)
 
     @contextlib.contextmanager
     def working(self) -> Iterator[Coordinator]:
         """Surround one call. The profile is written when it ends, also if it fails."""
         try:
-            with self.work.running():
+            with self.work.profile.watching(), self.work.running():
                 yield self.work
         finally:
             if self.resources.profile:
-                with replacing(self.resources.profile) as draft:
-                    draft.write_text(json.dumps(self.work.profile.to_dict(), indent=2) + "\n")
+                write_profile(self.work.profile.to_dict(), self.resources.profile)
 
     def check_output(self, path: Path | None) -> None:
         """Refuse a path that cannot be written, or that is one of the inputs."""

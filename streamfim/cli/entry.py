@@ -1,5 +1,6 @@
 """The process that the command runs in."""
 
+import gc
 import os
 import signal
 import sys
@@ -8,12 +9,14 @@ from typing import Any
 from streamfim.cli.group import streamfim_command
 from streamfim.query import resources
 
+_UNUSED = {"pandas", "scipy", *(f"pyarrow._{name}fs" for name in ("azure", "gcs", "hd", "s3"))}
+
 
 class _HideUnusedLibraries:
-    """pyarrow and numba import pandas and SciPy if they can, for 70 MB and a third of a second."""
+    """pyarrow and numba import these if they can, for 80 MB and a third of a second."""
 
     def find_spec(self, name: str, path: Any, target: Any = None) -> None:
-        if name in ("pandas", "scipy"):
+        if name in _UNUSED:
             raise ModuleNotFoundError(name, name=name)
 
 
@@ -27,4 +30,9 @@ def main() -> None:
         if signal.getsignal(ending) == signal.SIG_DFL:
             signal.signal(ending, lambda number, frame: sys.exit(128 + number))
     resources.limit_covers_process = True
-    streamfim_command(prog_name="streamfim")
+    # The libraries' objects live to the end, and sweeping them would take a fifth of a small run.
+    gc.set_threshold(200_000)
+    try:
+        streamfim_command(prog_name="streamfim")
+    finally:
+        gc.freeze()

@@ -14,8 +14,10 @@ from streamfim.query.wording import format_size
 
 MB = 2**20
 
-# Libraries that load after the budget is drawn up: numba's back end, kernels, Parquet.
-LATE_LIBRARY_BYTES = 72 * MB
+# Libraries that load after the budget is drawn up: kernels, Arrow's readers and writers.
+LATE_LIBRARY_BYTES = 52 * MB
+# What compiling leaves resident, in a run whose kernels are not cached yet.
+COMPILER_BYTES = 104 * MB
 # Of what floor and reservations leave: the part for held records, and the part for tasks. The
 # rest is slack for what the allocators keep.
 HELD_SHARE = 0.35

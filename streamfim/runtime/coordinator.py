@@ -1,36 +1,42 @@
 """The workspace of the calling thread: it keeps the ledger and hands tasks to the workers."""
 
 import contextlib
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sized
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from typing import Any
+import importlib.util
+from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from streamfim.errors import OutputError
+from streamfim.errors import ClusterError, OutputError
 from streamfim.query import resources as settings
 from streamfim.query.resources import Resources
 from streamfim.runtime import machine
-from streamfim.runtime.budget import LATE_LIBRARY_BYTES, MB, Budget
+from streamfim.runtime.budget import COMPILER_BYTES, LATE_LIBRARY_BYTES, MB, Budget
+from streamfim.runtime.executor import Call, Executor, Threads, Window
 from streamfim.runtime.folder import sweep_abandoned
+from streamfim.runtime.jit import on_compiling
 from streamfim.runtime.profile import Profile, Step
 from streamfim.runtime.progress import Progress
 from streamfim.runtime.scratch import Scratch
-from streamfim.runtime.workspace import Job, Result, Workspace
+from streamfim.runtime.workspace import Job, Result, Workspace, unseen
+
+if TYPE_CHECKING:
+    from streamfim.runtime.cluster.connection import Connection
 
 _TRIM_ABOVE = 0.7
-_IMPORT_BYTES = 160 * MB
+_IMPORT_BYTES = 224 * MB
 
 
 class Coordinator(Workspace):
-    """One run's budget, scratch space, threads and profile. It lives as long as its results."""
+    """One run's budget, scratch space, workers and profile. It lives as long as its results."""
 
-    def __init__(self, resources: Resources) -> None:
+    def __init__(self, resources: Resources, sources: Sequence[Path] = ()) -> None:
+        self._cluster = _connect(resources.cluster) if resources.cluster else None
         resident, owns_process = machine.resident_bytes(), settings.limit_covers_process
         limit = resources.memory or machine.free_bytes() // 2 + resident * owns_process
         # A first call from Python also pays for whatever it has to import.
-        floor = resident + LATE_LIBRARY_BYTES if owns_process else min(limit // 3, _IMPORT_BYTES)
+        floor = resident + LATE_LIBRARY_BYTES if owns_process else min(limit // 2, _IMPORT_BYTES)
         parent = resources.temp_dir or machine.default_temp_dir()
         if not parent.is_dir():
             raise OutputError(f"There is no folder {parent}. Create it, or change --temp-dir.")
@@ -42,38 +48,46 @@ class Coordinator(Workspace):
         super().__init__(scratch, 0, np.zeros(1, np.uint8), self.progress.advance)
         self.profile = Profile(scratch)
         self._resident_limit = limit if owns_process else resident + limit
-        self._threads = resources.threads or machine.core_count()
-        self._pool: ThreadPoolExecutor | None = None
+        self._most_threads = resources.threads or machine.core_count()
+        self._executors: dict[Connection | None, Executor] | None = None
         self._in_step = False
+        self._task_seconds: list[float] = []
+        if self._cluster:
+            self._cluster.check_shared(scratch, sources)
 
     @property
     def workers(self) -> int:  # type: ignore[override]
         """How many tasks run at once."""
-        return self.budget.workers(self._threads)
+        return self._cluster.threads if self._cluster else self._threads
 
     @property
     def allowance(self) -> int:
-        return self.budget.task_bytes(self.workers)
+        return self.budget.task_bytes(self._threads)
+
+    @property
+    def _threads(self) -> int:
+        return self.budget.workers(self._most_threads)
 
     @contextlib.contextmanager
     def running(self) -> Iterator[None]:
         """Surround one public call. If it fails, its tasks stop and its scratch files go."""
-        if self._pool is not None:
+        if self._executors is not None:
             yield
             return
-        earlier = set(self.scratch.records())
-        self._pool = ThreadPoolExecutor(self.workers, "streamfim")
+        earlier, self._executors = set(self.scratch.records()), {}
         try:
-            yield
+            with on_compiling(self._make_room_for_compiler):
+                yield
         except BaseException:
             self.stop[0] = True
-            self._pool.shutdown(cancel_futures=True)
-            for record in set(self.scratch.records()) - earlier:
-                record.discard()
             raise
         finally:
-            self._pool.shutdown()
-            self._pool = None
+            executors, self._executors = self._executors, None
+            for executor in executors.values():
+                executor.close()
+            if self.stop[0]:
+                for record in set(self.scratch.records()) - earlier:
+                    record.discard()
             self.stop[0] = False
 
     def reserve(self, name: str, size: int, purpose: str) -> None:
@@ -89,12 +103,17 @@ class Coordinator(Workspace):
         if self._in_step:
             yield step
             return
-        self._in_step, self.progress.title = True, name
+        self._in_step, self._task_seconds, self.progress.title = True, [], name
         try:
             with self.profile.measuring(step):
                 yield step
         finally:
-            self._in_step = False
+            self._in_step, seconds = False, self._task_seconds
+            step.details |= {
+                "tasks": len(seconds),
+                "task_seconds": sum(seconds),
+                "longest_task_seconds": max(seconds, default=0),
+            }
 
     def stream(
         self,
@@ -103,52 +122,60 @@ class Coordinator(Workspace):
         *shared: Any,
         units: float | None = None,
     ) -> Iterator[Result]:
-        return self._results(task, jobs, shared, units, ahead=self.workers)
+        call = self._call(task, shared, unseen if units is None else self.advance)
+        return self._results(self._executor(self._cluster), call, jobs, Window(self.workers), units)
 
-    def map(
-        self,
-        task: Callable[..., Result],
-        jobs: Iterable[Job],
-        *shared: Any,
-        units: float | None = None,
-    ) -> list[Result]:
-        return list(self._results(task, jobs, shared, units, ahead=np.inf))
+    def stream_here(
+        self, task: Callable[..., Result], jobs: Iterable[Job], *shared: Any
+    ) -> Iterator[Result]:
+        call, window = self._call(task, shared, unseen), Window(self._threads, self._threads)
+        return self._results(self._executor(None), call, jobs, window, None)
+
+    def _call(self, task: Callable, shared: tuple, advance: Callable[[float], object]) -> Call:
+        return Call(task, Workspace(self.scratch, self.allowance, self.stop, advance), shared)
 
     def _results(
-        self, task: Callable, jobs: Iterable, shared: tuple, units: float | None, ahead: float
+        self, executor: Executor, call: Call, jobs: Iterable, window: Window, units: float | None
     ) -> Iterator:
-        """Yield results in order, with `workers` tasks running and at most `ahead` waiting."""
-        assert self._pool is not None, "tasks run only inside running()"
+        def ended(seconds: float) -> None:
+            self._task_seconds.append(seconds)
+            self.advance(units is None)
+
         self._trim()
-        work = Workspace(self.scratch, self.allowance, self.stop)
-        if units is not None:
-            work.advance = self.advance
-        pending: deque[Future] = deque()
-        running: set[Future] = set()
-
-        def finish_one() -> None:
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
-                running.remove(future)
-                future.result()
-                self.advance(units is None)
-
         total = len(jobs) if units is None and isinstance(jobs, Sized) else units
         with self.progress.towards(total):
-            for job in jobs:
-                while len(running) >= self.workers:
-                    finish_one()
-                pending.append(self._pool.submit(task, work, job, *shared))
-                running.add(pending[-1])
-                while len(pending) > ahead:
-                    while pending[0] in running:
-                        finish_one()
-                    yield pending.popleft().result()
-            while pending:
-                while pending[0] in running:
-                    finish_one()
-                yield pending.popleft().result()
+            yield from executor.results(call, jobs, window, ended)
+
+    def _executor(self, cluster: "Connection | None") -> Executor:
+        """A cluster's workers or else the threads, started when a call first needs them."""
+        assert self._executors is not None, "tasks run only inside running()"
+        if cluster not in self._executors:
+            self._executors[cluster] = (
+                _workers_of(cluster, self) if cluster else Threads(self._most_threads)
+            )
+        return self._executors[cluster]
+
+    def _make_room_for_compiler(self) -> None:
+        if "compiler" not in self.budget.reserved:
+            self.progress.say("Compiling the kernels that this run needs. That happens only once.")
+            self.budget.reserved["compiler"] = max(0, min(COMPILER_BYTES, self.budget.spare // 2))
+            self.scratch.spill_down_to(self.budget.held_limit)
 
     def _trim(self) -> None:
         """Return freed memory when the limit is near. Otherwise reusing it is faster."""
         if self._resident_limit - machine.resident_bytes() < self.budget.spare * _TRIM_ABOVE:
             machine.return_freed_memory()
+
+
+def _connect(cluster: Any) -> "Connection":
+    if not importlib.util.find_spec("distributed"):
+        raise ClusterError("--cluster needs Dask. Install streamfim with its extra: '.[cluster]'.")
+    from streamfim.runtime.cluster.connection import Connection
+
+    return Connection(cluster)
+
+
+def _workers_of(cluster: "Connection", work: Coordinator) -> Executor:
+    from streamfim.runtime.cluster.dispatch import Workers
+
+    return Workers(cluster, work.scratch, work.progress)

@@ -12,11 +12,18 @@ _PREFIX = "streamfim-scratch-"
 _CLAIM = "claimed"
 
 
-class ScratchFolder:
+class Folder:
+    """A place for scratch files."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+
+class ScratchFolder(Folder):
     """A private folder, locked while this object lives."""
 
     def __init__(self, parent: Path) -> None:
-        self.path = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=parent)).resolve()
+        super().__init__(Path(tempfile.mkdtemp(prefix=_PREFIX, dir=parent)).resolve())
         lock = os.open(self.path / f"{_CLAIM}.new", os.O_CREAT | os.O_RDWR, 0o600)
         weakref.finalize(self, _remove, self.path, lock, os.getpid())
         fcntl.flock(lock, fcntl.LOCK_EX)

@@ -9,12 +9,13 @@ import functools
 import os
 import sys
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core.caching import FunctionCache
 
 Function = TypeVar("Function", bound=Callable)
 
@@ -26,13 +27,20 @@ unsigned = cast(Callable[[Any], int], np.uint64)
 _FLAGS = {"nogil": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
+class _Cache(FunctionCache):
+    """numba's own cache first loads all that compiling takes: 0.2 s and 20 MB for nothing."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        return self._load_overload(sig, target_context)
+
+
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, on first use, and cache the code on disk."""
     # numba names cache files by this, and on its own would miss a change in a callee's file.
     function.__qualname__ += f"_{_digest(function.__module__):08x}"
     compiled = numba.njit(**_FLAGS)(function)
     with contextlib.suppress(RuntimeError):  # No folder is writable.
-        compiled.enable_caching()
+        compiled._cache = _Cache(function)
     return cast(Function, compiled)
 
 
@@ -49,6 +57,26 @@ def view(function: Function) -> Function:
 def routine(function: Function) -> Function:
     """Compile a larger function that only kernels call."""
     return cast(Function, numba.njit(**_FLAGS, no_cpython_wrapper=True)(function))
+
+
+@contextlib.contextmanager
+def on_compiling(tell: Callable[[], None]) -> Iterator[None]:
+    """Call `tell` before each kernel that the cache lacks is compiled, in the thread that asks."""
+
+    with numba.core.event.install_listener("numba:compile", _CompileListener(tell)):
+        yield
+
+
+class _CompileListener(numba.core.event.Listener):
+    def __init__(self, tell: Callable[[], None]) -> None:
+        self._tell = tell
+
+    def on_start(self, event: Any) -> None:
+        if event.data["dispatcher"].py_func.__module__.startswith("streamfim."):
+            self._tell()
+
+    def on_end(self, event: Any) -> None:
+        pass
 
 
 @functools.cache

@@ -16,6 +16,7 @@ class Progress:
     def __init__(self, quiet: bool) -> None:
         self.shown = not quiet and sys.stderr is not None and sys.stderr.isatty()
         self.title = ""
+        self._quiet = quiet
         self._bar: Any = None
         self._lock = threading.Lock()
 
@@ -35,6 +36,14 @@ class Progress:
             with self._lock:
                 self._bar.close()
                 self._bar = None
+
+    def say(self, line: str) -> None:
+        """Tell the user why the run pauses, on a terminal or not."""
+        if not self._quiet:
+            with self._lock:
+                if self._bar is not None:
+                    self._bar.clear()
+                print(line, file=sys.stderr, flush=True)
 
     def advance(self, units: float) -> None:
         """Move the bar, from any thread."""

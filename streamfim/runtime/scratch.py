@@ -20,7 +20,7 @@ from streamfim.errors import OutputError
 from streamfim.query.wording import format_size
 from streamfim.runtime.arrays import to_arrow
 from streamfim.runtime.budget import Budget
-from streamfim.runtime.folder import ScratchFolder
+from streamfim.runtime.folder import Folder, ScratchFolder
 
 Record = TypeVar("Record", bound=tuple)
 
@@ -37,27 +37,24 @@ class _Field(NamedTuple):
     narrow_dtype: np.dtype
 
 
+class Address(NamedTuple):
+    """Where a record lies on disk, and all that another process needs to read it."""
+
+    kind: Any
+    fields: dict[str, _Field]
+    path: str
+    positions: dict[str, int]
+
+
 class Stored(Generic[Record]):
     """A handle on a record. What it gives may be shared, and must not be changed."""
 
-    def __init__(self, scratch: "Scratch", record: Record, narrow: bool) -> None:
-        arrays = [narrowed(array) if narrow else array for array in record]
-        names = record._fields  # type: ignore[attr-defined]
-        self._scratch = scratch
-        self._kind: Any = type(record)
-        self._fields = {
-            name: _Field(len(wide), wide.dtype, kept.dtype)
-            for name, wide, kept in zip(names, record, arrays, strict=True)
-        }
-        self._arrays: dict[str, np.ndarray] | None = dict(zip(names, arrays, strict=True))
-        self.loaded_bytes = sum(array.nbytes for array in record)
-        self.stored_bytes = sum(array.nbytes for array in arrays)
-        if scratch.budget.hold(self.stored_bytes):
-            self._free: Any = weakref.finalize(self, scratch.budget.release, self.stored_bytes)
-            # A view may be of a buffer that its owner will fill again.
-            self._arrays = {n: a if a.base is None else a.copy() for n, a in self._arrays.items()}
-        else:
-            self._write(self._arrays)
+    def __init__(self, scratch: "Scratch", kind: Any, fields: dict[str, _Field]) -> None:
+        self._scratch, self._kind, self._fields = scratch, kind, fields
+        self._arrays: dict[str, np.ndarray] | None = None
+        self._free: weakref.finalize | None = None
+        self.loaded_bytes = sum(each.size * each.dtype.itemsize for each in fields.values())
+        self.stored_bytes = sum(each.size * each.narrow_dtype.itemsize for each in fields.values())
 
     def size(self, field: str) -> int:
         """The length of one array."""
@@ -79,14 +76,14 @@ class Stored(Generic[Record]):
         def read(field: str, start: int = 0, stop: int | None = None) -> np.ndarray:
             size, _, dtype = self._fields[field]
             values = np.empty((size if stop is None else int(stop)) - int(start), dtype)
-            position = self._positions[field] + int(start) * dtype.itemsize
+            position = self._address.positions[field] + int(start) * dtype.itemsize
             if os.preadv(file, [values.data], position) != values.nbytes:
-                raise OSError(f"{self._path} is shorter than it was written")
+                raise OSError(f"{self._address.path} is shorter than it was written")
             self._scratch.count(read=values.nbytes)
             return values
 
         with self._scratch.reporting_failure():
-            file = os.open(self._path, os.O_RDONLY)
+            file = os.open(self._address.path, os.O_RDONLY)
             try:
                 yield read
             finally:
@@ -94,47 +91,83 @@ class Stored(Generic[Record]):
 
     def spill(self) -> None:
         """Move the record to disk, if it is in memory."""
-        if self._arrays is not None:
-            release = self._free
+        if self._arrays is not None and (release := self._free):
             self._write(self._arrays)
             release()
 
+    def address(self) -> Address:
+        """Where another process finds the record, which goes to disk for it."""
+        self.spill()
+        return self._address
+
+    def disown(self) -> None:
+        """Leave the record's file for another process to remove."""
+        if self._free:
+            self._free.detach()
+
     def discard(self) -> None:
         """Free the record now. The handle is of no more use."""
-        self._free()
-        self._arrays = {}
+        if self._free:
+            self._free()
+        self._arrays, self._free = {}, None
+
+    def _keep(self, arrays: dict[str, np.ndarray]) -> None:
+        budget = self._scratch.budget
+        if budget.hold(self.stored_bytes):
+            self._free = weakref.finalize(self, budget.release, self.stored_bytes)
+            # A view may be of a buffer that its owner will fill again.
+            self._arrays = {name: a if a.base is None else a.copy() for name, a in arrays.items()}
+        else:
+            self._write(arrays)
 
     def _write(self, arrays: dict[str, np.ndarray]) -> None:
         with self._scratch.reporting_failure():
             folder = self._scratch.folder()
-            self._path = folder.path / f"{uuid.uuid4().hex}.arrow"
+            path = folder.path / f"{uuid.uuid4().hex}.arrow"
             try:
-                self._positions = _write_arrow(self._path, arrays)
+                positions = _write_arrow(path, arrays)
             except BaseException:
-                self._path.unlink(missing_ok=True)
+                path.unlink(missing_ok=True)
                 raise
-        self._free = weakref.finalize(self, _unlink, self._path, folder, os.getpid())
-        self._arrays = None
+        self._own(Address(self._kind, self._fields, str(path), positions), folder)
         self._scratch.count(spilled=self.stored_bytes)
+
+    def _own(self, address: Address, folder: Folder) -> None:
+        self._address, self._arrays = address, None
+        self._free = weakref.finalize(self, _unlink, address.path, folder, os.getpid())
 
 
 class Scratch:
-    """Where a run keeps its records."""
+    """Where a run keeps its records: a folder of its own in `parent`, unless it is lent one."""
 
-    def __init__(self, budget: Budget, parent: Path) -> None:
+    def __init__(self, budget: Budget, parent: Path, lent: Folder | None = None) -> None:
         self.budget = budget
         self.parent = parent
         self.bytes_read = 0
         self.spilled_bytes = 0
         self._records: weakref.WeakSet[Stored] = weakref.WeakSet()
-        self._folder: weakref.ref[ScratchFolder] | None = None
+        self._folder = weakref.ref(lent) if lent else None
         self._lock = threading.Lock()
 
     def put(self, record: Record, narrow: bool = True) -> Stored[Record]:
         """Keep a record. Arrays that own their memory must not be changed afterwards."""
-        stored = Stored(self, record, narrow)
-        with self._lock:
-            self._records.add(stored)
+        wide = record._asdict()  # type: ignore[attr-defined]
+        arrays = {name: narrowed(array) if narrow else array for name, array in wide.items()}
+        fields = {name: _Field(len(a), wide[name].dtype, a.dtype) for name, a in arrays.items()}
+        stored: Stored[Record] = self._new(type(record), fields)
+        stored._keep(arrays)
+        return stored
+
+    def adopt(self, address: Address) -> Stored:
+        """Take over a record that another process wrote in this run's folder."""
+        stored = self._new(address.kind, address.fields)
+        stored._own(address, self.folder())
+        return stored
+
+    def borrow(self, address: Address) -> Stored:
+        """A handle on a record that stays another process's."""
+        stored: Stored = Stored(self, address.kind, address.fields)
+        stored._address = address
         return stored
 
     def records(self) -> list[Stored]:
@@ -148,7 +181,7 @@ class Scratch:
             if self.budget.held > size:
                 stored.spill()
 
-    def folder(self) -> ScratchFolder:
+    def folder(self) -> Folder:
         """The folder for this run's files, made when first needed."""
         with self._lock:
             folder = self._folder() if self._folder else None
@@ -175,6 +208,12 @@ class Scratch:
                 f"{format_size(self.spilled_bytes)}. Free some space, or choose another folder "
                 "with --temp-dir."
             ) from error
+
+    def _new(self, kind: Any, fields: dict[str, _Field]) -> Stored:
+        stored: Stored = Stored(self, kind, fields)
+        with self._lock:
+            self._records.add(stored)
+        return stored
 
 
 def narrowed(array: np.ndarray) -> np.ndarray:
@@ -205,7 +244,7 @@ def _write_arrow(path: Path, arrays: dict[str, np.ndarray]) -> dict[str, int]:
         }
 
 
-def _unlink(path: Path, folder: ScratchFolder, owner: int) -> None:
+def _unlink(path: str, folder: Folder, owner: int) -> None:
     """Remove a file. `folder` is an argument so that it outlives its files."""
     if os.getpid() == owner:
-        path.unlink(missing_ok=True)
+        Path(path).unlink(missing_ok=True)

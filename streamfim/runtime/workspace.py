@@ -22,6 +22,10 @@ class StoppedError(Exception):
     """Ends a task whose run has failed or was interrupted. The user sees the first cause."""
 
 
+def unseen(units: float) -> None:
+    """The `advance` of a task whose progress is not shown."""
+
+
 class Workspace:
     """The workspace of one task. Its own tasks run in turn, so that any stage can nest in another.
 
@@ -36,7 +40,7 @@ class Workspace:
         scratch: Scratch,
         allowance: int,
         stop: np.ndarray,
-        advance: Callable[[float], None] = lambda units: None,
+        advance: Callable[[float], object] = unseen,
     ) -> None:
         self.scratch = scratch
         self.stop = stop
@@ -82,7 +86,7 @@ class Workspace:
         *shared: Any,
         units: float | None = None,
     ) -> Iterator[Result]:
-        """Run a task for each job, and yield the results in order, a few ahead of their use.
+        """Run a task for each job, and yield the results in order as they come.
 
         Progress counts jobs, unless the tasks will themselves `advance` by `units` in all.
         """
@@ -94,7 +98,10 @@ class Workspace:
     def stream_here(
         self, task: Callable[..., Result], jobs: Iterable[Job], *shared: Any
     ) -> Iterator[Result]:
-        """`stream`, for tasks that must run in this process because they take or give much."""
+        """`stream`, for tasks that must run in this process because they take or give much.
+
+        They run only a few ahead of the use of their results.
+        """
         return self.stream(task, jobs, *shared)
 
     def map(

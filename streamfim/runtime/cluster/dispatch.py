@@ -1,0 +1,76 @@
+"""Handing tasks to the workers, and taking over the files that they make."""
+
+import contextlib
+import uuid
+from collections.abc import Callable
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from typing import Any
+
+from streamfim.runtime.cluster.connection import Connection
+from streamfim.runtime.cluster.packing import Packed, pack
+from streamfim.runtime.cluster.worker import Report, Terms, run_task
+from streamfim.runtime.executor import Call, Done, Executor
+from streamfim.runtime.progress import Progress
+from streamfim.runtime.scratch import Scratch
+from streamfim.runtime.workspace import unseen
+
+_CHECK_SECONDS = 2
+_STOP_SECONDS = 5
+
+
+class Workers(Executor):
+    """The cluster, for the length of one call."""
+
+    def __init__(self, connection: Connection, scratch: Scratch, progress: Progress) -> None:
+        self._connection, self._scratch = connection, scratch
+        self._pool = connection.client.get_executor(pure=False)
+        self._topic = uuid.uuid4().hex if progress.shown else None
+        with scratch.reporting_failure():
+            self._folder = scratch.folder()
+            self._lease = self._folder.path / f"{uuid.uuid4().hex}.lease"
+            self._lease.touch()
+        # Kept until a task is received, as Dask may run it again and needs their files.
+        self._arguments: dict[Future, tuple[Packed, Packed]] = {}
+        if self._topic:
+            connection.client.subscribe_topic(self._topic, lambda event: progress.advance(event[1]))
+
+    def _starter(self, call: Call) -> Callable[[Any], Future]:
+        task, work, shared = call
+        budget, topic = self._scratch.budget, None if work.advance is unseen else self._topic
+        terms = Terms(self._lease, budget.limit, budget.spare, work.allowance, topic)
+        rest = pack(shared)
+
+        def start(job: Any) -> Future:
+            own = pack(job)
+            parcels = own.parcel(), rest.parcel()
+            with self._connection.reporting_failure():
+                key = f"{task.__name__.strip('_')}-{uuid.uuid4().hex}"  # As the dashboard shows it.
+                future = self._pool.submit(run_task, terms, task, *parcels, key=key)
+            self._arguments[future] = own, rest
+            return future
+
+        return start
+
+    def _wait_for_any(self, running: set[Future]) -> dict[Future, Done]:
+        while not (ended := wait(running, _CHECK_SECONDS, FIRST_COMPLETED).done):
+            self._connection.count_threads()
+        return {future: self._receive(future) for future in ended}
+
+    def close(self) -> None:
+        self._lease.unlink(missing_ok=True)
+        for future in wait(self._arguments, _STOP_SECONDS).done:
+            with contextlib.suppress(Exception):
+                self._receive(future)  # Which takes over its files, and so removes them.
+        if self._topic and self._connection.client.status == "running":
+            self._connection.client.unsubscribe_topic(self._topic)
+
+    def _receive(self, future: Future) -> Done:
+        own, rest = self._arguments.pop(future)
+        with self._connection.reporting_failure():
+            report: Report = future.result()
+        lent = {record.address().path: record for record in own.records + rest.records}
+        result, _ = report.result.open(lambda at: lent.get(at.path) or self._scratch.adopt(at))
+        for tally, amount in zip(own.tallies + rest.tallies, report.tallied, strict=True):
+            tally.add(amount)
+        self._scratch.count(report.bytes_read, report.spilled_bytes)
+        return Done(result, report.seconds)
