@@ -47,6 +47,7 @@ class Coordinator(Workspace):
         scratch = Scratch(self.budget, parent)
         super().__init__(scratch, 0, np.zeros(1, np.uint8), self.progress.advance)
         self.profile = Profile(scratch)
+        self.checkpoints: Callable[[str, Callable], Any] | None = None
         self._resident_limit = limit if owns_process else resident + limit
         self._most_threads = resources.threads or machine.core_count()
         self._executors: dict[Connection | None, Executor] | None = None
@@ -114,6 +115,9 @@ class Coordinator(Workspace):
                 "task_seconds": sum(seconds),
                 "longest_task_seconds": max(seconds, default=0),
             }
+
+    def resumable(self, name: str, step: Callable[[], Result]) -> Result:
+        return self.checkpoints(name, step) if self.checkpoints and not self._in_step else step()
 
     def stream(
         self,

@@ -79,6 +79,10 @@ class Workspace:
         """Mark a stage for the profile. Those inside another stage are not recorded."""
         yield Step(name, **figures)
 
+    def resumable(self, name: str, step: Callable[[], Result]) -> Result:
+        """Run a step whose result a later run on the same store may take over."""
+        return step()
+
     def stream(
         self,
         task: Callable[..., Result],
