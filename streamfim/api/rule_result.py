@@ -1,15 +1,24 @@
 """Rules as a result."""
 
+import copy
+import dataclasses
 from collections.abc import Mapping
 from typing import Any
 
 from streamfim.api.result import Result
 from streamfim.api.run import Run
 from streamfim.associations.derive import derive_rules
+from streamfim.associations.sides import Mined
+from streamfim.associations.top import leading_among, top_rules
+from streamfim.errors import UsageError
 from streamfim.query.itemsets import ItemsetQuery
 from streamfim.query.options import refuse_unknown
-from streamfim.query.rules import RuleQuery
+from streamfim.query.rules import RuleQuery, measure_name
+from streamfim.results.measures import named_measures, sorting_measure
+from streamfim.results.rule_table import RuleTable
 from streamfim.results.table import ItemsetTable
+from streamfim.sets.order import RESULT_ORDER
+from streamfim.sets.sort import sort_parts
 from streamfim.store.baskets import Baskets
 
 
@@ -22,18 +31,50 @@ class Rules(Result):
     """
 
     _row_name = "Rule"
+    _table: RuleTable
+
+    def write(self, output: Any = None, **options: Any) -> None:
+        """Write the rules, like any result. `sort` may name any measure, and adds its column.
+
+        >>> found = streamfim.rules([["milk", "bread"], ["milk"]], min_count=1)
+        >>> found.write("rules.csv", sort="cosine", limit=1)
+        """
+        sorted_by = copy.copy(self)
+        if options.get("sort") is not None:
+            options["sort"] = measure_name(options["sort"])
+            sorted_by._table = self._table.with_measures(sorting_measure(options["sort"]))
+        Result.write(sorted_by, output, **options)
+
+
+def check_query(options: Mapping[str, Any], kind: str) -> RuleQuery:
+    """The rule options among these, refused if they cannot serve itemsets of this kind."""
+    query = RuleQuery.among(options)
+    named_measures(query.measure)
+    if kind == "negative-border":
+        raise UsageError(
+            "The negative border holds only infrequent itemsets, so it gives no rules. "
+            "Use --kind all, closed or maximal."
+        )
+    return query
 
 
 def rules_of(
     run: Run,
     itemsets: ItemsetTable,
-    mined: ItemsetQuery,
+    asked: ItemsetQuery | None,
     baskets: Baskets | None,
     options: Mapping[str, Any],
 ) -> Rules:
     """The work of `Itemsets.rules`. Itemsets that were loaded from a file have no baskets."""
-    refuse_unknown(options, RuleQuery)
-    query = RuleQuery(**options)
-    assert baskets is not None
+    refuse_unknown(options.keys() - {"top"}, RuleQuery)
+    query = check_query(options, asked.kind if asked else "all")
+    top = None if options.get("top") is None else ItemsetQuery(top=options["top"]).top
     with run.working() as work:
-        return Rules(run, derive_rules(work, itemsets, mined, baskets, query))
+        if baskets is None or asked is None:  # They are in the order of a file.
+            parts = sort_parts(work, itemsets.parts, RESULT_ORDER)
+            itemsets = dataclasses.replace(itemsets, parts=parts)
+        mined = Mined(itemsets, asked, baskets)
+        if top:
+            leading = leading_among(work, mined)
+            return Rules(run, top_rules(work, leading, query, top, mined.max_results))
+        return Rules(run, derive_rules(work, mined, query, mined.max_results))

@@ -4,21 +4,25 @@ from typing import NamedTuple
 
 import numpy as np
 
+from streamfim.associations.constraints import EITHER, NEITHER, RIGHT, Constraints
 from streamfim.results.rule_table import ROWS_PER_RULE
+from streamfim.runtime.bits import prefetch
 from streamfim.runtime.jit import helper, kernel, signed, unsigned
-from streamfim.sets.index import ABSENT, Index, find, hash_items
+from streamfim.sets.index import ABSENT, Index, find, hash_item, hash_items
 from streamfim.sets.rows import Sets, row_of
 from streamfim.sets.sink import Sink, check_stop, commit, emit, reserve
 
 # A consequent is its parent's plus the item at one position of the itemset.
 _PARENT, _POSITION = range(2)
+_ROWS_AHEAD = 2
 
 
 class Known(NamedTuple):
-    """The counts at hand: of itemsets, and of every single item."""
+    """The counts of some itemsets, and by item its count or `ABSENT`, and its role."""
 
     itemsets: Index
     item_counts: np.ndarray
+    roles: np.ndarray
 
 
 class Growth(NamedTuple):
@@ -26,6 +30,7 @@ class Growth(NamedTuple):
 
     consequents: np.ndarray
     taken: np.ndarray  # By position: is the item in the consequent?
+    free: np.ndarray  # The positions of the items that may stand on either side.
     sides: np.ndarray  # Two rows: the antecedent and the consequent.
 
 
@@ -33,53 +38,79 @@ def allocate_growth(longest: int, consequents: int) -> Growth:
     """Room for itemsets of this length with so many rules."""
     return Growth(
         np.empty((consequents + 1, 2), np.uint32),
-        np.zeros(longest, np.uint8),
+        np.empty(longest, np.uint8),
+        np.empty(longest, np.uint32),
         np.empty((2, longest + 1), np.uint32),
     )
 
 
 @kernel
 def grow_rules(
-    itemsets: Sets, known: Known, min_confidence: float, growth: Growth, rules: Sink, missing: Sink
+    itemsets: Sets, known: Known, limits: Constraints, growth: Growth, rules: Sink, missing: Sink
 ) -> bool:
     """Write the confident rules, and to `missing` each side whose count is not known.
 
     The rules are complete only if nothing is missing. False means that `growth` was too small.
     """
-    consequents = growth.consequents
+    consequents, least = growth.consequents, limits.min_confidence
     for row in range(len(itemsets.counts)):
-        items, count = row_of(itemsets, row), itemsets.counts[row]
-        if len(items) < 2:
-            continue
         check_stop(rules)
-        # The empty consequent is number 0. Each joins with its later siblings; it, with any item.
+        items, count = row_of(itemsets, row), itemsets.counts[row]
+        forced, free = _place_items(items, known.roles, growth)
+        longest = min(len(items) - 1, limits.max_length)
+        if limits.shortest_only:
+            longest = min(longest, max(forced, 1))
+        if forced > longest or count < 1:
+            continue
+        _prefetch_antecedents(itemsets, row + _ROWS_AHEAD, known)
+        if forced and not _try_rule(items, count, known, least, growth, rules, missing):
+            continue
+        # Consequent 0 has only the forced items. Each joins with its later siblings; it, with any.
         parent, found = 0, 1
-        while parent < found:
-            if _mark(growth, parent, 1) + 1 < len(items):
-                sibling = parent + 1 if parent else 0
-                while sibling < (found if parent else len(items)):
-                    if parent and consequents[sibling, _PARENT] != consequents[parent, _PARENT]:
-                        break
-                    position = signed(consequents[sibling, _POSITION]) if parent else sibling
-                    growth.taken[position] = 1
-                    if _try_rule(items, count, known, min_confidence, growth, rules, missing):
-                        if found == len(consequents):
-                            return False
-                        consequents[found, _PARENT], consequents[found, _POSITION] = (
-                            parent,
-                            position,
-                        )
-                        found += 1
-                    growth.taken[position] = 0
-                    sibling += 1
+        while parent < found and forced + _mark(growth, parent, 1) < longest:
+            sibling = parent + 1 if parent else 0
+            while sibling < (found if parent else free):
+                if parent and consequents[sibling, _PARENT] != consequents[parent, _PARENT]:
+                    break
+                position = consequents[sibling, _POSITION] if parent else growth.free[sibling]
+                growth.taken[position] = 1
+                if _try_rule(items, count, known, least, growth, rules, missing):
+                    if found == len(consequents):
+                        return False
+                    consequents[found, _PARENT], consequents[found, _POSITION] = parent, position
+                    found += 1
+                growth.taken[position] = 0
+                sibling += 1
             _mark(growth, parent, 0)
             parent += 1
     return True
 
 
 @helper
+def _place_items(items: np.ndarray, roles: np.ndarray, growth: Growth) -> tuple[int, int]:
+    """Take the items that must be in the consequent. Return their number and that of the free."""
+    forced, free = 0, 0
+    for position in range(len(items)):
+        role = roles[items[position]]
+        if role == NEITHER:
+            return len(items), 0
+        growth.taken[position], growth.free[free] = role == RIGHT, position
+        forced += role == RIGHT
+        free += role == EITHER
+    return forced, free
+
+
+@helper
+def _prefetch_antecedents(itemsets: Sets, row: int, known: Known) -> None:
+    items, slots = row_of(itemsets, min(row, len(itemsets.counts) - 1)), known.itemsets.slots
+    whole = hash_items(items)
+    for position in range(len(items)):
+        prefetch(slots, whole - hash_item(items[position]) & unsigned(len(slots) - 1))
+
+
+@helper
 def _mark(growth: Growth, consequent: int, taken: int) -> int:
-    """Set `taken` for a consequent's items, and return how many they are."""
+    """Set `taken` for a consequent's free items, and return how many they are."""
     length = 0
     while consequent:
         growth.taken[growth.consequents[consequent, _POSITION]] = taken
@@ -118,7 +149,7 @@ def _try_rule(
 
 @helper
 def _count_of(side: np.ndarray, known: Known, missing: Sink) -> int:
-    if len(side) == 1:
+    if len(side) == 1 and known.item_counts[side[0]] != ABSENT:
         return known.item_counts[side[0]]
     row = find(known.itemsets, side, hash_items(side))
     if row != ABSENT:
