@@ -3,7 +3,7 @@
 import copy
 import dataclasses
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from streamfim.api.result import Result
 from streamfim.api.run import Run
@@ -21,6 +21,9 @@ from streamfim.sets.order import RESULT_ORDER
 from streamfim.sets.sort import sort_parts
 from streamfim.store.baskets import Baskets
 
+if TYPE_CHECKING:
+    from streamfim.api.recommending import Recommendations
+
 
 class Rules(Result):
     """Association rules, with their counts and measures.
@@ -32,6 +35,24 @@ class Rules(Result):
 
     _row_name = "Rule"
     _table: RuleTable
+
+    def __init__(self, run: Run, table: RuleTable) -> None:
+        super().__init__(run, table)
+        self._indexes: dict[Any, Any] = {}
+
+    def recommend(self, items: Any = None, **options: Any) -> "Recommendations":
+        """`streamfim.recommend` from these rules, whose index is kept for the next call.
+
+        >>> found = streamfim.rules([["milk", "bread"], ["milk"]], min_count=1)
+        >>> [(row.item, row.confidence) for row in found.recommend(["milk"])]
+        [('bread', 0.5)]
+        """
+        from streamfim.api.recommending import Request
+
+        inherited = dataclasses.replace(self._run.resources, profile=None).given()
+        request = Request(items, inherited | options)
+        with request.run.working():
+            return request.answer(self._table, self._indexes)
 
     def write(self, output: Any = None, **options: Any) -> None:
         """Write the rules, like any result. `sort` may name any measure, and adds its column.

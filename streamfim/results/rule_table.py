@@ -10,7 +10,7 @@ from streamfim.results.measures import DEFAULT_MEASURES, Counts, named_measures
 from streamfim.results.table import Columns, Table
 from streamfim.runtime.arrays import cut
 from streamfim.runtime.workspace import Workspace
-from streamfim.sets.rows import ITEM_BYTES, ROW_BYTES, Parts, Sets, between, take
+from streamfim.sets.rows import ITEM_BYTES, ROW_BYTES, Parts, Sets, between, take, where
 from streamfim.sets.sink import part_bytes
 
 # A rule is three stored rows: each side with its own count, then no items and the rule's count.
@@ -39,9 +39,9 @@ def take_rules(rules: Sets, chosen: np.ndarray) -> Sets:
     return take(rules, (chosen[:, None] * ROWS_PER_RULE + np.arange(ROWS_PER_RULE)).ravel())
 
 
-def rules_where(rules: Sets, chosen: np.ndarray) -> Sets:
+def rules_where(rules: Sets, chosen: np.ndarray, stride: int = ROWS_PER_RULE) -> Sets:
     """The stored rules for which `chosen` is true."""
-    return rules if chosen.all() else take_rules(rules, np.flatnonzero(chosen))
+    return where(rules, np.repeat(chosen, stride))
 
 
 def store_rules(work: Workspace, rules: Sets, stride: int = ROWS_PER_RULE) -> Parts:
@@ -65,7 +65,8 @@ class RuleTable(Table):
 
     def with_measures(self, names: Iterable[str]) -> Self:
         """The same rules with these columns too."""
-        query = {**self.about.get("rule_query", {}), "measure": [*self.further_measures, *names]}
+        query = dict(self.about.get("rule_query", {}))
+        query["measure"] = [*query.get("measure", []), *names]
         return dataclasses.replace(self, about={**self.about, "rule_query": query})
 
     def columns(self, stored: Sets) -> Columns:
