@@ -16,7 +16,7 @@ TOP_ITEMS = 10
 
 @dataclasses.dataclass(frozen=True)
 class Info:
-    """How a source was read, and what it holds.
+    """How a source was read, and what it holds. Only a store has `batches`.
 
     >>> info([["milk", "bread"], ["milk"]]).top_items
     [{'item': 'milk', 'count': 2}, {'item': 'bread', 'count': 1}]
@@ -27,6 +27,8 @@ class Info:
     items: int
     lengths: dict[str, float]
     top_items: list[dict[str, Any]]
+    notes: list[str]
+    batches: list[dict[str, Any]] | None
 
 
 def info(source: Any, **options: Any) -> Info:
@@ -49,4 +51,8 @@ def info(source: Any, **options: Any) -> Info:
     }
     top = np.argsort(-counts, kind="stable")[:TOP_ITEMS]
     top_items = [{"item": baskets.labels[item].as_py(), "count": int(counts[item])} for item in top]
-    return Info(run.read_as, baskets.count, len(counts), lengths, top_items)
+    if baskets.names is not None:
+        for each, item in zip(top_items, top, strict=True):
+            each["name"] = baskets.names[item].as_py()
+    notes = [line for line in run.summary if not line.startswith("Read ")]
+    return Info(run.read_as, baskets.count, len(counts), lengths, top_items, notes, run.batches)

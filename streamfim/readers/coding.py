@@ -4,50 +4,73 @@ Text is coded as it stands and only the distinct labels are cleaned, so cleaning
 each basket.
 """
 
+from collections import Counter
 from collections.abc import Callable
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from streamfim.runtime.arrays import to_numpy
+from streamfim.readers.cleaning import as_bytes, is_filled, is_number, truths
+from streamfim.readers.names import NameTally
+from streamfim.runtime.arrays import to_arrow, to_numpy
 from streamfim.runtime.jit import kernel, unsigned
 from streamfim.sets.labels import LabelTable, texts_of
 from streamfim.sets.recode import DROPPED
 from streamfim.sets.rows import Sets, between
 
-Cleaner = Callable[[pa.Array], pa.Array]
+# Maps raw labels, as bytes, to their final text. An empty text or a null is no item.
+Clean = Callable[[pa.Array], pa.Array]
+
+# How many of each noun were left out, and why: `("row", "by --where Quantity>0")`.
+LeftOut = Counter[tuple[str, str]]
 
 
 class Coder:
     """The labels of a piece, raw and clean in one table, and how many baskets hold each item."""
 
     def __init__(self) -> None:
+        self.only_numbers = True
         self.restart()
 
     def restart(self) -> None:
-        """Forget every label."""
+        """Forget every label, and what was left out."""
+        self.left_out = LeftOut()
         self.table = LabelTable()
+        self.names = NameTally()
         self.counts = np.empty(0, np.int64)
         self._clean_codes = np.empty(0, np.uint32)
+        self._missing: list[int] = []
 
     @property
     def nbytes(self) -> int:
         """The memory in use."""
-        return self.table.nbytes + self.counts.nbytes + self._clean_codes.nbytes
+        return self.table.nbytes + self.names.nbytes + self.counts.nbytes * 3 // 2
 
-    def baskets(self, raw: Sets, clean: Cleaner, keep_empty: bool) -> Sets:
-        """Turn rows of `table` codes into baskets, in place, and count their items.
+    def code(self, cells: pa.Array) -> np.ndarray:
+        """The `table` code of each cell, of any flat type."""
+        self.only_numbers &= is_number(cells.type) or cells.null_count == len(cells)
+        if pa.types.is_integer(cells.type) and len(cells) and not cells.null_count:
+            numbers = to_numpy(cells)
+            if 0 <= numbers.min() <= (highest := int(numbers.max())) < 4 * len(numbers):
+                return self._code_small(numbers, highest)
+        return self.table.code(texts_of(as_bytes(cells)))
 
-        `clean` maps raw labels, as bytes, to their final text. An empty text is no item.
-        """
+    def _code_small(self, numbers: np.ndarray, highest: int) -> np.ndarray:
+        """Spell each distinct number once."""
+        codes = np.zeros(highest + 1, np.uint32)
+        codes[numbers] = 1
+        distinct = np.flatnonzero(codes)
+        codes[distinct] = self.table.code(texts_of(as_bytes(to_arrow(distinct))))
+        return codes.take(numbers)
+
+    def baskets(self, raw: Sets, clean: Clean, keep_empty: bool) -> Sets:
+        """Turn rows of `table` codes into baskets, in place, and count their items."""
         self._clean_new_labels(clean)
-        last_basket = np.zeros(len(self.table) + 1, np.uint32)
-        return between(
-            raw, 0, _make_sets(raw, self._clean_codes, last_basket, self.counts, keep_empty)
-        )
+        if self._missing:
+            self.left_out["cell", "by --missing"] += int(np.isin(raw.items, self._missing).sum())
+        return make_sets(raw, self._clean_codes, self.counts, keep_empty)
 
-    def _clean_new_labels(self, clean: Cleaner) -> None:
+    def _clean_new_labels(self, clean: Clean) -> None:
         known, raw_count = len(self._clean_codes), len(self.table)
         if known == raw_count:
             return
@@ -57,16 +80,19 @@ class Coder:
             codes = np.arange(known, raw_count, dtype=np.uint32)
         else:
             codes = self.table.code(texts_of(labels))
-        codes[to_numpy(pc.binary_length(labels)) == 0] = DROPPED
+        codes[~is_filled(labels)] = DROPPED
+        if labels.null_count:
+            self._missing += list(known + np.flatnonzero(truths(labels.is_null())))
         self._clean_codes = np.concatenate([self._clean_codes, codes])
         self.counts = np.concatenate(
             [self.counts, np.zeros(len(self.table) - len(self.counts), int)]
         )
 
 
-def trim(labels: pa.Array) -> pa.Array:
-    """Labels as text without outer spaces. Raises `pyarrow.ArrowInvalid` if they are not UTF-8."""
-    return pc.utf8_trim_whitespace(labels.cast(pa.large_string()))
+def make_sets(rows: Sets, codes: np.ndarray, counts: np.ndarray, keep_empty: bool = True) -> Sets:
+    """Replace each item by `codes[item]` in place, drop repeats, and add the items to `counts`."""
+    last_basket = np.zeros(len(counts), np.uint32)
+    return between(rows, 0, _make_sets(rows, codes, last_basket, counts, keep_empty))
 
 
 @kernel

@@ -8,9 +8,6 @@ from streamfim.runtime.bits import match_bytes, trailing_zeros
 from streamfim.runtime.jit import helper, kernel, signed, unsigned
 from streamfim.sets.labels import Texts
 
-# How many bytes must follow the text in its array, whatever they hold.
-PADDING = 64
-
 _QUOTE, _FEED, _RETURN, _SPACE, _TAB = b'"\n\r \t'
 
 
@@ -26,7 +23,7 @@ class UnclosedQuoteError(Exception):
 
 
 def split_fields(data: np.ndarray, size: int, separator: str) -> Fields:
-    """Split `data[:size]`, which ends with a line break. Lines with no field are left out.
+    """Split the text of a block. Lines with no field are left out.
 
     A space as the separator also stands for a tab.
     """

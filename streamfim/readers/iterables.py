@@ -9,8 +9,9 @@ import numpy as np
 import pyarrow as pa
 
 from streamfim.errors import InputError
-from streamfim.readers.coding import Coder, trim
-from streamfim.readers.source import Source, block_bytes
+from streamfim.readers.cleaning import Cleaner
+from streamfim.readers.coding import Coder
+from streamfim.readers.source import Coded, Opened, block_bytes
 from streamfim.runtime.arrays import to_numpy
 from streamfim.runtime.scratch import Stored
 from streamfim.runtime.workspace import Workspace
@@ -31,17 +32,23 @@ class ListsPiece:
     """Some baskets, as indices into their labels."""
 
     lists: Stored[_Lists]
+    integers: bool
+    cleaner: Cleaner
 
-    def read(self, work: Workspace, coder: Coder) -> Iterator[Sets]:
+    @property
+    def size(self) -> int:
+        return self.lists.loaded_bytes
+
+    def read(self, work: Workspace, coder: Coder) -> Iterator[Coded]:
         offsets, indices, *texts = self.lists.load()
         items = coder.table.code(Texts(*texts))[indices]
         raw = Sets(offsets.astype(np.uint32), items, np.ones(len(offsets) - 1, np.int64))
-        yield coder.baskets(raw, trim, keep_empty=True)
+        coder.only_numbers &= self.integers
+        yield Coded(coder.baskets(raw, self.cleaner, keep_empty=True))
 
 
-def open_iterable(work: Workspace, baskets: Iterable) -> Source:
+def open_iterable(work: Workspace, baskets: Iterable, cleaner: Cleaner) -> Opened:
     """Read an iterable of iterables of items."""
-    source = Source([], notes=["baskets from Python"])
 
     def pieces() -> Iterator[ListsPiece]:
         remaining = iter(baskets)
@@ -50,11 +57,10 @@ def open_iterable(work: Workspace, baskets: Iterable) -> Source:
                 lists = pa.array(batch, from_pandas=True)
             except (pa.ArrowException, OverflowError) as error:
                 raise InputError(f"The items must be all text or all integers: {error}") from error
-            source.integers |= pa.types.is_integer(lists.type.value_type)
+            integers = lists.type.value_type in (pa.int64(), pa.null())
             coded = lists.values.dictionary_encode(null_encoding="encode")
             labels = coded.dictionary.cast(pa.string()).fill_null("")
             record = _Lists(to_numpy(lists.offsets), to_numpy(coded.indices), *texts_of(labels))
-            yield ListsPiece(work.put(record))
+            yield ListsPiece(work.put(record), integers, cleaner)
 
-    source.pieces = pieces()
-    return source
+    return Opened(pieces(), "baskets from Python")

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import NamedTuple, Protocol
+
+import pyarrow as pa
 
 from streamfim.readers.coding import Coder
 from streamfim.runtime.workspace import Workspace
@@ -11,24 +13,41 @@ from streamfim.sets.rows import Sets
 _LARGEST_BLOCK_BYTES = 4 << 20
 
 
+class Coded(NamedTuple):
+    """Baskets. With `ids` they are rows to be grouped, and a count of 0 marks one left out."""
+
+    rows: Sets
+    ids: pa.Array | None = None
+
+
 class Piece(Protocol):
     """A part of the input that one task reads. It holds paths or stored records, and pickles."""
 
-    def read(self, work: Workspace, coder: Coder) -> Iterator[Sets]:
-        """Yield chunks from `coder.baskets`, and `work.advance` by the bytes of input they took.
+    @property
+    def size(self) -> int:
+        """About how many bytes it has to work through."""
+
+    def read(self, work: Workspace, coder: Coder) -> Iterator[Coded]:
+        """Yield chunks from `coder.baskets`, and `work.advance` by the bytes of file they took.
 
         The coder may start afresh after each chunk, so no code is good across a `yield`.
         """
 
 
+class Opened(NamedTuple):
+    """One file or object, and words for how it is read."""
+
+    pieces: Iterable[Piece]
+    read_as: str
+
+
 @dataclass
 class Source:
-    """An opened input. The fields after `pieces` are final once those have been taken."""
+    """An opened input. `read_as` is final once the pieces have been taken."""
 
     pieces: Iterable[Piece]
     size: int = 0
-    integers: bool = False
-    notes: list[str] = field(default_factory=list)
+    read_as: list[str] = field(default_factory=list)
 
 
 def block_bytes(work: Workspace) -> int:

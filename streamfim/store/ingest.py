@@ -1,66 +1,54 @@
-"""The first scan: read the source once into chunks, and count its items on the way."""
+"""Reading a source once, into segments of clean baskets."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
-import numpy as np
-
-from streamfim.readers.coding import Coder
-from streamfim.readers.source import Piece, Source
+from streamfim.query.reading import Reading
+from streamfim.query.wording import counted
+from streamfim.readers.coding import LeftOut
+from streamfim.readers.opening import open_source
+from streamfim.readers.source import Source
+from streamfim.readers.texts import EVERYTHING
+from streamfim.runtime.coordinator import Coordinator
 from streamfim.runtime.scratch import Stored
-from streamfim.runtime.workspace import Workspace
-from streamfim.sets.labels import texts_of
-from streamfim.sets.rows import Parts, lengths_of
+from streamfim.store.grouping import Target, rebuild
+from streamfim.store.segments import Segment, scan
+from streamfim.store.vocabulary import Vocabulary, end_to_end, merge_vocabularies
 
 
-class Vocabulary(NamedTuple):
-    """Code `c` is the label `text[offsets[c]:offsets[c + 1]]`, found in `counts[c]` baskets."""
+class Ingested(NamedTuple):
+    """The baskets of a source, the tallies of their items' names, and words for the summary."""
 
-    offsets: np.ndarray
-    text: np.ndarray
-    counts: np.ndarray
-
-
-class Segment(NamedTuple):
-    """Chunks that share a vocabulary of their own, so that tasks need no common table."""
-
-    vocabulary: Stored[Vocabulary]
-    chunks: Parts
-    baskets_by_length: np.ndarray
+    segments: list[Segment]
+    integers: bool
+    names: list[Stored[Vocabulary]]
+    read_as: list[str]
+    left_out: list[str]
 
 
-def ingest(work: Workspace, source: Source) -> list[Segment]:
-    """Read all the pieces."""
-    return work.flat_map(_read_piece, source.pieces, units=source.size)
-
-
-def add_tallies(tallies: list[np.ndarray]) -> np.ndarray:
-    """Sum arrays of unequal lengths."""
-    total = np.zeros(max(map(len, tallies), default=1), np.int64)
-    for tally in tallies:
-        total[: len(tally)] += tally
-    return total
-
-
-def _read_piece(work: Workspace, piece: Piece) -> list[Segment]:
-    segments: list[Segment] = []
-    chunks: Parts = []
-    tallies: list[np.ndarray] = []
-    coder = Coder()
-
-    def close_segment() -> None:
-        texts = texts_of(coder.table.labels())
-        vocabulary = Vocabulary(np.append(np.uint32(0), texts.stops), texts.data, coder.counts)
-        segments.append(Segment(work.put(vocabulary), chunks.copy(), add_tallies(tallies)))
-        chunks.clear()
-        tallies.clear()
-        coder.restart()
-
-    for baskets in piece.read(work, coder):
-        if len(baskets.counts):
-            chunks.append(work.put(baskets))
-            tallies.append(np.bincount(lengths_of(baskets)))
-        if coder.nbytes > work.memory // 3:
-            close_segment()
-    if chunks:
-        close_segment()
-    return segments
+def ingest(
+    work: Coordinator,
+    source: Any,
+    reading: Reading,
+    keep_ids: bool = False,
+    part: range | None = None,
+    adapt: Callable[[Source], Source] = lambda opened: opened,
+) -> Ingested:
+    """Read a source, or `part` of the bytes of a text. `adapt` may change the pieces to read."""
+    opened = adapt(open_source(work, source, reading, EVERYTHING if part is None else part))
+    scanned = scan(work, opened)
+    segments = [each.segment for each in scanned if each.segment.chunks]
+    names = [tally for each in scanned for tally in each.names]
+    integers = bool(scanned) and all(each.integers for each in scanned)
+    left_out = sum((each.left_out for each in scanned), LeftOut())
+    longest = max((len(segment.baskets_by_length) - 1 for segment in segments), default=0)
+    if any(each.runs for each in scanned) or longest > (reading.max_basket_size or longest):
+        labels, counts, codes = merge_vocabularies(work, [e.segment.vocabulary for e in scanned])
+        target = Target(len(labels), reading.max_basket_size, keep_ids)
+        stored = work.put(Vocabulary(*end_to_end(labels), counts))
+        del labels, counts
+        work.reserve("labels", 0, "")
+        segment, dropped = rebuild(work, scanned, codes, stored, target)
+        segments, left_out = [segment], left_out + dropped
+    words = [f"{counted(count, noun)} {cause}" for (noun, cause), count in left_out.items()]
+    return Ingested(segments, integers, names, opened.read_as, words)

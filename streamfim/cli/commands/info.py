@@ -1,6 +1,5 @@
 """`streamfim info`."""
 
-import dataclasses
 import json
 from typing import Any
 
@@ -28,7 +27,8 @@ def command(source: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """
     found = streamfim.info(source, **options)
     if as_json:
-        click.echo(json.dumps(dataclasses.asdict(found), indent=2))
+        fields = {name: value for name, value in vars(found).items() if value is not None}
+        click.echo(json.dumps(fields, indent=2, default=str))
         return
     say(f"Read as   {'; '.join(found.read_as)}")
     say(f"Baskets   {found.baskets:,}")
@@ -37,4 +37,17 @@ def command(source: tuple[str, ...], as_json: bool, **options: Any) -> None:
     say("Top items")
     for top in found.top_items:
         share = top["count"] / found.baskets
-        say(f"  {top['count']:>12,}  {share:6.1%}  {printable(str(top['item']))}")
+        label = "  ".join(str(top[key]) for key in ("item", "name") if key in top)
+        say(f"  {top['count']:>12,}  {share:6.1%}  {printable(label)}")
+    if found.batches:
+        say("Batches")
+        _show_table(found.batches)
+    for note in found.notes:
+        say(note)
+
+
+def _show_table(records: list[dict[str, Any]]) -> None:
+    rows = [list(records[0]), *([printable(str(v)) for v in each.values()] for each in records)]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        say("  " + "  ".join(map(str.ljust, row, widths)).rstrip())

@@ -1,0 +1,21 @@
+"""Numbers as people write them: with either decimal mark, and with thousands set apart."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from streamfim.runtime.arrays import to_numpy
+
+
+def read_numbers(texts: pa.Array, decimal: str) -> np.ndarray:
+    """The number that each trimmed text spells with this decimal mark, or NaN."""
+    mark, other = (r"\.", ",") if decimal == "point" else (",", r"\.")
+    apart = f"[{other} '’\u202f]"
+    whole = rf"(\d+|[1-9]\d{{0,2}}({apart}\d{{3}})+)"
+    form = rf"^[-+−]?({whole}({mark}\d*)?|{mark}\d+)([eE][-+]?\d{{1,3}})?$"
+    valid = texts.filter(is_valid := pc.match_substring_regex(texts, form).fill_null(False))
+    for written, meant in ((apart + r"|^\+", ""), (",", "."), ("−", "-")):
+        valid = pc.replace_substring_regex(valid, written, meant)
+    numbers = np.full(len(texts), np.nan)
+    numbers[to_numpy(is_valid.cast(pa.uint8())) > 0] = to_numpy(valid.cast(pa.float64()))
+    return numbers

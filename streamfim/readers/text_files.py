@@ -1,0 +1,85 @@
+"""Deciding whether a text is lines of baskets or a table."""
+
+import dataclasses
+import re
+
+from streamfim.query.reading import Reading
+from streamfim.readers.advice import list_mark, unclear_lines, unclear_lists
+from streamfim.readers.cleaning import Cleaner
+from streamfim.readers.delimited import delimited_table, head_rows
+from streamfim.readers.lines import Lines
+from streamfim.readers.separators import WHOLE_LINES, find_separator, separated_by
+from streamfim.readers.shapes import Sample, doubt_about_baskets, is_numbered_header, is_ragged
+from streamfim.readers.source import Opened
+from streamfim.readers.tables import Table
+from streamfim.readers.texts import Text
+from streamfim.runtime.workspace import Workspace
+
+_WORDS_OVER_NUMBERS = re.compile(rb"\s*[^\d\s][^\r\n]*[\r\n][\d\s]{40,}")
+
+
+def open_lines(work: Workspace, text: Text, reading: Reading) -> Opened | tuple[Table, Reading]:
+    """Baskets that are ready to read, or a table and the options that it is to be read by."""
+    separator = find_separator(text, reading)
+    if reading.layout not in (None, "baskets") or (reading.item and not reading.layout):
+        return delimited_table(work, text, separator, reading), reading
+    if reading.columns or reading.header:
+        table = delimited_table(work, text, separator, reading)
+        if (
+            reading.layout is None
+            and (reading.header or reading.no_header)
+            and is_ragged(table.sample())
+        ):
+            reading = dataclasses.replace(reading, layout="baskets")
+            table = delimited_table(work, text, separator, reading)
+        return table, reading
+    if separator == " " and not reading.item_separator:
+        _check_spaced(text, reading)
+        return _lines(work, text, separator, reading)
+    rows = head_rows(text, separator).as_lists()
+    if reading.layout is None:
+        if (doubt := doubt_about_baskets(rows)) == "table":
+            return delimited_table(work, text, separator, reading), reading
+        _check_ragged(text, rows, doubt, reading)
+    elif rows and not reading.no_header and is_numbered_header(rows):
+        reading = dataclasses.replace(reading, header=True)
+    if reading.header or reading.item_separator:
+        reading = dataclasses.replace(reading, layout="baskets", no_header=not reading.header)
+        return delimited_table(work, text, separator, reading), reading
+    return _lines(work, text, separator, reading)
+
+
+def _lines(work: Workspace, text: Text, separator: str, reading: Reading) -> Opened:
+    guessed = reading.separator is None and separator in (" ", WHOLE_LINES)
+    if separator == WHOLE_LINES:
+        separator = "\t" if text.suffix == ".tsv" else ","
+    doubts = ",;|".replace(separator, "") if guessed else ""
+    hint = re.match(rb'"?sep=.?"?[\r\n]', text.head)
+    spans = text.spans(work, hint.end() if hint else 0)
+    pieces = (Lines(span, separator, doubts, Cleaner.of(reading)) for span in spans)
+    return Opened(pieces, f"baskets {separated_by(separator)}")
+
+
+def _check_spaced(text: Text, reading: Reading) -> None:
+    """Refuse words over lines of numbers, and lists in brackets."""
+    if (
+        reading.layout is None
+        and not reading.no_header
+        and _WORDS_OVER_NUMBERS.fullmatch(text.head)
+    ):
+        rows = [
+            line.split() for line in text.head[:2000].decode(errors="ignore").strip().splitlines()
+        ]
+        raise unclear_lines(text.name, [row for row in rows if row], "header")
+
+
+def _check_ragged(text: Text, rows: Sample, doubt: str | None, reading: Reading) -> None:
+    """Refuse lines that are not clearly a basket each."""
+    if doubt == "id" or (doubt == "header" and not reading.no_header):
+        raise unclear_lines(text.name, rows, doubt)
+    if rows and not reading.item_separator:
+        lines = [",".join(row) for row in rows]
+        if all(line[:1] + line[-1:] in ("[]", "{}") for line in lines):
+            raise unclear_lists(text.name, lines[0], ",")
+        if max(map(len, rows)) == 1 and (mark := list_mark(lines)):
+            raise unclear_lists(text.name, lines[0], mark)
