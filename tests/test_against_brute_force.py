@@ -4,32 +4,64 @@ import random
 
 import oracle
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import following, itemset_rows, plans, rule_rows, small_baskets
 
 import streamfim
+from streamfim.query.itemsets import KINDS_OF
 
-PAIRINGS = [("auto", "all"), ("auto", "closed"), ("auto", "maximal"), ("apriori", "all")]
+PAIRINGS = [(algorithm, kind) for algorithm, kinds in KINDS_OF.items() for kind in kinds]
 
 methods = st.fixed_dictionaries(
     {
         "pair_counter": st.sampled_from(["auto", "triangular", "triples"]),
+        "candidate_counter": st.sampled_from(["bitmaps", "hash-tree"]),
         "threads": st.integers(1, 3),
     }
 )
 lengths = st.sampled_from([(1, None)] * 4 + [(1, 1), (1, 2), (2, 3), (3, 3), (3, None), (2, 4)])
 
 
+@st.composite
+def cases(draw):
+    """Baskets, and options that choose among their itemsets."""
+    baskets = draw(small_baskets())
+    present = sorted({item for basket in baskets for item in basket})
+    some = st.lists(st.sampled_from(present), max_size=3) if present else st.just([])
+    options = dict(zip(("min_length", "max_length"), draw(lengths), strict=True))
+    for name in ("include", "exclude"):
+        options[name] = draw(some) if draw(st.integers(0, 2)) == 2 else []
+    return baskets, options
+
+
 @plans
 @pytest.mark.parametrize(("algorithm", "kind"), PAIRINGS)
-@given(baskets=small_baskets(), min_count=st.integers(1, 4), method=methods, lengths=lengths)
-def test_itemsets(plan, algorithm, kind, baskets, min_count, method, lengths):
-    query = {"min_count": min_count, "kind": kind}
-    query["min_length"], query["max_length"] = lengths
+@given(case=cases(), min_count=st.integers(1, 4), method=methods)
+def test_itemsets(plan, algorithm, kind, case, min_count, method):
+    baskets, query = case[0], {**case[1], "min_count": min_count, "kind": kind}
+    expected = oracle.itemsets(baskets, **query)
     with following(plan):
-        found = streamfim.mine(baskets, algorithm=algorithm, **query, **method)
-        assert itemset_rows(found) == oracle.itemsets(baskets, **query)
+        # No bound on the size of the result may be above the truth.
+        limit = max(1, len(expected))
+        found = streamfim.mine(baskets, algorithm=algorithm, max_results=limit, **query, **method)
+        assert itemset_rows(found) == expected
+
+
+@plans
+@pytest.mark.parametrize(("algorithm", "kind"), [p for p in PAIRINGS if p[1] in ("all", "closed")])
+@settings(max_examples=settings().max_examples // 2)
+@given(case=cases(), top=st.integers(1, 30), method=methods)
+def test_top(plan, algorithm, kind, case, top, method):
+    baskets, query = case[0], {**case[1], "kind": kind}
+    expected = oracle.with_ties(oracle.itemsets(baskets, 1, **query), top)
+    options = {"top": top, "algorithm": algorithm, **query, **method}
+    with following(plan):
+        found = streamfim.mine(baskets, max_results=max(1, len(expected)), **options)
+        assert itemset_rows(found) == expected
+        if len(expected) > 1:
+            with pytest.raises(streamfim.TooManyResultsError):
+                streamfim.mine(baskets, max_results=len(expected) - 1, **options)
 
 
 @plans

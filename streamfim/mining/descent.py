@@ -5,62 +5,64 @@ with the later ones. For closed and maximal itemsets the earlier ones come along
 be added, but they show when a node or a whole subtree is not closed or not maximal.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
-from streamfim.mining.limits import ALL, MAXIMAL, Limits
+from streamfim.mining.limits import ALL, MAXIMAL, Goal
+from streamfim.mining.projection import (
+    COLUMN_FIELDS,
+    COUNT,
+    ITEM,
+    Projections,
+    Searched,
+    sort_by_count,
+)
+from streamfim.mining.roots import AT, NUMBER, Root, Stacks, allocate_stacks, plant
 from streamfim.runtime.bits import and_count
-from streamfim.runtime.jit import helper, routine, unsigned
+from streamfim.runtime.jit import helper, kernel, routine, unsigned
 from streamfim.sets.sink import Sink, check_stop, emit
 
-# A column: its item as `item << 1`, its count, where its bitmap lies, and its number at the root.
-ITEM, COUNT, AT, NUMBER = range(4)
-# A node: its columns (first, next to visit, end), its first free word, and the length of its path
-# with and without the perfect extensions.
-_FIRST, _NEXT, _END, _FREE, _LENGTH, _CHOSEN = range(6)
-NODE_FIELDS = 6
+# A node: its columns (first, next to visit, end of those to visit, end), its first free word, and
+# the length of its path with and without the perfect extensions.
+_FIRST, _NEXT, _STOP, _END, _FREE, _LENGTH, _CHOSEN = range(7)
 
 
-class Stacks(NamedTuple):
-    """The memory of a search."""
-
-    words: np.ndarray
-    columns: np.ndarray
-    nodes: np.ndarray
-    path: np.ndarray
-    pair_counts: np.ndarray  # A square over the root's partners.
+def search_bitmaps(
+    projections: Projections, keys: np.ndarray, goal: Goal, memory: int, sink: Sink
+) -> Searched:
+    """The searcher of `auto`."""
+    return Searched(_search(projections, keys, goal, allocate_stacks(projections, memory), sink))
 
 
-class Root(NamedTuple):
-    """A projection, whose path, columns and bitmaps are at the bottom of the stacks."""
-
-    baskets: int
-    length: int
-    chosen: int
-    columns: int
-    partners: int  # The perfect extensions too, which have a bitmap but no column.
-    width: int
-    has_pair_counts: bool
+@kernel
+def _search(
+    projections: Projections, keys: np.ndarray, goal: Goal, stacks: Stacks, sink: Sink
+) -> int:
+    for key in keys:
+        if projections.counts[projections.first + key] >= goal.min_count[0]:
+            root = plant(projections, key, goal.kind, stacks)
+            if root.width < 0 or not _descend(root, stacks, goal, sink):
+                return key
+    return -1
 
 
 @routine
-def descend(root: Root, stacks: Stacks, limits: Limits, sink: Sink) -> bool:
+def _descend(root: Root, stacks: Stacks, goal: Goal, sink: Sink) -> bool:
     """Report the families at and below the root. False means that the stacks were too small."""
     words, columns, nodes, path = stacks.words, stacks.columns, stacks.nodes, stacks.path
     width, depth = root.width, -1
     count, length, chosen = root.baskets, root.length, root.chosen
     first, tail, end, free = 0, 0, root.columns, (root.partners + 1) * root.width
     while True:
-        if _report(count, length, chosen, (first, tail, end), free, width, stacks, limits, sink):
-            _sort_by_count(columns, tail, end)
+        if _report(count, length, chosen, (first, tail, end), free, width, stacks, goal, sink):
+            sort_by_count(columns, tail, end)
             depth += 1
             node = nodes[depth]
             node[_FIRST], node[_NEXT], node[_END] = first, tail, end
             node[_FREE], node[_LENGTH], node[_CHOSEN] = free, length, chosen
+            node[_STOP] = end if depth else _included_first(root, stacks, goal.included)
         pruned = True
         while pruned:
-            while depth >= 0 and nodes[depth, _NEXT] == nodes[depth, _END]:
+            while depth >= 0 and nodes[depth, _NEXT] == nodes[depth, _STOP]:
                 depth -= 1
             if depth < 0:
                 return True
@@ -69,11 +71,14 @@ def descend(root: Root, stacks: Stacks, limits: Limits, sink: Sink) -> bool:
             pivot, first, free = node[_NEXT], node[_END], node[_FREE]
             node[_NEXT] += 1
             count, at = columns[pivot, COUNT], columns[pivot, AT]
+            min_count = goal.min_count[0]
+            if count < min_count:
+                continue
             length, chosen = node[_LENGTH] + 1, node[_CHOSEN] + 1
             path[length - 1] = columns[pivot, ITEM]
             tail = end = first
-            start = pivot + 1 if limits.kind == ALL else node[_FIRST]
-            stop = start if limits.kind == ALL and chosen == limits.max_length else first
+            start = pivot + 1 if goal.kind == ALL else node[_FIRST]
+            stop = start if goal.kind == ALL and chosen == goal.max_length else first
             pruned = False
             for other in range(start, stop):
                 if other == pivot:
@@ -82,7 +87,7 @@ def descend(root: Root, stacks: Stacks, limits: Limits, sink: Sink) -> bool:
                 if root.has_pair_counts and not depth:
                     one, two = columns[pivot, NUMBER], columns[other, NUMBER]
                     cell = max(one, two) * root.partners + min(one, two)
-                    if stacks.pair_counts[unsigned(cell)] < limits.min_count:
+                    if stacks.pair_counts[unsigned(cell)] < min_count:
                         continue
                 if free + 3 * width > len(words) or end == len(columns):
                     return False
@@ -91,14 +96,14 @@ def descend(root: Root, stacks: Stacks, limits: Limits, sink: Sink) -> bool:
                     if other < pivot:
                         pruned = True
                         break
-                    path[length] = columns[other, ITEM] | (limits.kind == ALL)
+                    path[length] = columns[other, ITEM] | (goal.kind == ALL)
                     length += 1
                 else:
                     # Written in any case and kept if frequent, which a branch could not predict.
                     kept = columns[unsigned(end)]
                     kept[ITEM], kept[COUNT], kept[AT] = columns[other, ITEM], both, free
-                    end += both >= limits.min_count
-                    free += width * (both >= limits.min_count)
+                    end += both >= min_count
+                    free += width * (both >= min_count)
 
 
 @helper
@@ -110,7 +115,7 @@ def _report(
     free: int,
     width: int,
     stacks: Stacks,
-    limits: Limits,
+    goal: Goal,
     sink: Sink,
 ) -> bool:
     """Report a node if it may be a row, and say whether its children may.
@@ -118,23 +123,23 @@ def _report(
     `span` is where its earlier columns start, where its later ones do, and where they end.
     """
     first, tail, end = span
-    if length + end - tail < limits.min_length:
+    if length + end - tail < goal.min_length:
         return False
-    if limits.kind == ALL:
-        if length >= limits.min_length:
+    if goal.kind == ALL:
+        if length >= goal.min_length:
             emit(sink, stacks.path[:length], count)
-        return tail < end and chosen < limits.max_length
+        return tail < end and chosen < goal.max_length
     # One item more than is wanted, to show which of the longest are dominated.
-    if length > limits.max_length + 1:
+    if length > goal.max_length + 1:
         return False
-    if limits.kind != MAXIMAL:
+    if goal.kind != MAXIMAL:
         emit(sink, stacks.path[:length], count)
         return tail < end
     if tail == end:
         if first == tail:
             emit(sink, stacks.path[:length], count)
         return False
-    return not _look_ahead(length, span, free, width, stacks, limits, sink)
+    return not _look_ahead(length, span, free, width, stacks, goal, sink)
 
 
 @helper
@@ -144,7 +149,7 @@ def _look_ahead(
     free: int,
     width: int,
     stacks: Stacks,
-    limits: Limits,
+    goal: Goal,
     sink: Sink,
 ) -> bool:
     """If the path with all its later columns is frequent, nothing else below can be maximal."""
@@ -153,12 +158,12 @@ def _look_ahead(
     count, at = columns[tail, COUNT], columns[tail, AT]
     for column in range(tail + 1, end):
         count, at = and_count(stacks.words, free, at, columns[column, AT], width), free
-        if count < limits.min_count:
+        if count < goal.min_count[0]:
             return False
     for column in range(first, tail):
         if (
             and_count(stacks.words, free + width, at, columns[column, AT], width)
-            >= limits.min_count
+            >= goal.min_count[0]
         ):
             return True
     for column in range(tail, end):
@@ -168,15 +173,16 @@ def _look_ahead(
 
 
 @helper
-def _sort_by_count(columns: np.ndarray, start: int, stop: int) -> None:
-    """Rarest first, so that the columns with most work below them have the fewest baskets."""
-    for unsorted in range(start + 1, stop):
-        moved = columns[unsorted]
-        item, count, at, number = moved[ITEM], moved[COUNT], moved[AT], moved[NUMBER]
-        place = unsigned(unsorted)
-        while place > start and columns[place - unsigned(1), COUNT] > count:
-            for field in range(4):
-                columns[place, field] = columns[place - unsigned(1), field]
-            place -= unsigned(1)
-        moved = columns[place]
-        moved[ITEM], moved[COUNT], moved[AT], moved[NUMBER] = item, count, at, number
+def _included_first(root: Root, stacks: Stacks, included: np.ndarray) -> int:
+    """Return how many of the root's columns lead to an included item, and move those ahead."""
+    columns, moved = stacks.columns, 0
+    for position in range(root.length):
+        if not len(included) or included[stacks.path[position] >> 1]:
+            return root.columns
+    for column in range(root.columns):
+        if included[columns[column, ITEM] >> 1]:
+            for field in range(COLUMN_FIELDS):
+                ahead = columns[moved, field]
+                columns[moved, field], columns[column, field] = columns[column, field], ahead
+            moved += 1
+    return moved

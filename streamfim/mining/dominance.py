@@ -5,43 +5,42 @@ frequent such item: X plus that item is found in that item's projection. So one 
 settles it, with no repository of results. In these families the marked items are the projections'.
 """
 
-import numpy as np
 
-from streamfim.mining.limits import CLOSED, Limits
+from streamfim.mining.limits import CLOSED, Watch
 from streamfim.runtime.jit import kernel
 from streamfim.runtime.scratch import Stored, Values
 from streamfim.runtime.workspace import Workspace
 from streamfim.sets.index import ABSENT
 from streamfim.sets.join import CountTable
 from streamfim.sets.recode import sort_each_row
-from streamfim.sets.rows import Parts, Sets, lengths_of, longest_of, row_of, where
+from streamfim.sets.rows import Parts, Sets, longest_of, row_of, where
 from streamfim.sets.sink import Collector, Sink, commit, reserve, store
 
 
-def drop_dominated(work: Workspace, families: Parts, limits: Limits) -> Parts:
-    """The closed or maximal itemsets of a wanted length, with their items in order."""
-    unmarked = work.map(_unmark, families)
+def drop_dominated(work: Workspace, families: Parts, watch: Watch) -> Parts:
+    """The wanted closed or maximal itemsets, with their items in order."""
+    unmarked = work.map(_unmark, families, watch.min_count)
     itemsets = [part for part, _ in unmarked]
     extended = CountTable(work, [part for _, parts in unmarked for part in parts])
     jobs = list(zip(itemsets, extended.counts_of(itemsets), strict=True))
-    return work.flat_map(_keep_undominated, jobs, limits)
+    return work.flat_map(_keep_undominated, jobs, watch)
 
 
-def _unmark(work: Workspace, part: Stored[Sets]) -> tuple[Stored[Sets], Parts]:
+def _unmark(work: Workspace, part: Stored[Sets], min_count: int) -> tuple[Stored[Sets], Parts]:
     """The plain itemsets, and each of them less one marked item."""
-    families = sort_each_row(part.load())
+    families = part.load()
+    families = sort_each_row(where(families, families.counts >= min_count))
     with Collector(work, longest_of(families)) as subsets:
         _remove_each_marked(families, subsets.sink)
     return work.put(families._replace(items=families.items >> 1)), subsets.parts
 
 
 def _keep_undominated(
-    work: Workspace, job: tuple[Stored[Sets], Stored[Values]], limits: Limits
+    work: Workspace, job: tuple[Stored[Sets], Stored[Values]], watch: Watch
 ) -> Parts:
     itemsets, extended = job[0].load(), job[1].load().values
-    lengths = lengths_of(itemsets).astype(np.int64)
-    kept = extended < itemsets.counts if limits.kind == CLOSED else extended == ABSENT
-    kept &= (limits.min_length <= lengths) & (lengths <= limits.max_length)
+    kept = extended < itemsets.counts if watch.limits.kind == CLOSED else extended == ABSENT
+    kept &= watch.wanted(itemsets)
     return store(work, where(itemsets, kept))
 
 

@@ -9,70 +9,130 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from streamfim.mining.limits import Limits, subsets_between
+from streamfim.mining.limits import ALL, Goal, Watch, subsets_between
 from streamfim.runtime.jit import helper, kernel, signed, unsigned
 from streamfim.runtime.scratch import Stored
 from streamfim.runtime.workspace import Workspace
 from streamfim.sets.recode import sort_each_row
-from streamfim.sets.rows import Parts, Sets, load_all, longest_of, row_of
+from streamfim.sets.rows import Parts, Sets, load_all, longest_of, row_of, where
 from streamfim.sets.sink import Collector, Sink, commit, reserve
 
 
-def expand_families(work: Workspace, families: Parts, limits: Limits) -> Parts:
-    """Every itemset of the families that has a wanted length, with its items in order."""
-    return work.flat_map(_expand_parts, work.group(families, work.memory / 4, 8), limits)
+def admit(watch: Watch, families: Sets) -> Sets:
+    """Show the watch what a search found, and return what is worth keeping."""
+    families = where(families, families.counts >= watch.min_count)
+    rows = rows_of(families, watch.goal)
+    watch.add_families(families, rows)
+    if watch.limits.kind != ALL:
+        return families
+    families = where(families, rows > 0)
+    watch.check_length(longest_of(families))
+    return families
 
 
-def _expand_parts(work: Workspace, parts: Sequence[Stored[Sets]], limits: Limits) -> Parts:
-    families = sort_each_row(load_all(parts))
+def forget(watch: Watch, families: Parts) -> None:
+    """Take back families that were admitted, and will be found again."""
+    for part in families:
+        watch.add_families(sets := part.load(), -rows_of(sets, watch.goal))
+
+
+def rows_of(families: Sets, goal: Goal) -> np.ndarray:
+    """How many itemsets of a wanted length, and with an included item, each family stands for."""
+    rows = np.empty(len(families.counts))
+    _count_members(families, goal, rows)
+    return rows
+
+
+def expand_families(work: Workspace, families: Parts, watch: Watch) -> Parts:
+    """The wanted itemsets of the families, each with its items in order."""
+    jobs = work.group(families, work.memory / 4, 8)
+    return work.flat_map(_expand_parts, jobs, watch.goal)
+
+
+def _expand_parts(work: Workspace, parts: Sequence[Stored[Sets]], goal: Goal) -> Parts:
+    families = load_all(parts)
+    families = sort_each_row(where(families, families.counts >= goal.min_count[0]))
     longest = longest_of(families)
     with Collector(work, longest + 1) as itemsets:
-        _expand(families, limits, np.empty((3, longest + 1), np.uint32), itemsets.sink)
+        _expand(families, goal, np.empty((3, longest + 1), np.uint32), itemsets.sink)
     return itemsets.parts
 
 
 @helper
-def _marked(family: np.ndarray) -> int:
-    marked = 0
+def _lacks_included(family: np.ndarray, goal: Goal) -> bool:
+    """Does `--include` leave out the family's member that has none of the optional items?"""
+    if not len(goal.included):
+        return False
     for position in range(len(family)):
-        marked += family[position] & 1
-    return marked
+        optional = goal.kind == ALL and family[position] & 1
+        if not optional and goal.included[family[position] >> 1]:
+            return False
+    return True
 
 
 @kernel
-def count_members(families: Sets, limits: Limits) -> float:
-    """How many itemsets of a wanted length the families stand for."""
-    total = 0.0
+def _count_members(families: Sets, goal: Goal, rows: np.ndarray) -> None:
+    for row in range(len(rows)):
+        family, optional = row_of(families, row), 0
+        if goal.kind == ALL:
+            for position in range(len(family)):
+                optional += family[position] & 1
+        fewest = goal.min_length - len(family) + optional
+        most = goal.max_length - len(family) + optional
+        if not _lacks_included(family, goal):
+            rows[row] = subsets_between(optional, fewest, most)
+            continue
+        rows[row] = 0
+        for position in range(len(family)):
+            if optional and family[position] & 1 and goal.included[family[position] >> 1]:
+                optional -= 1
+                rows[row] += subsets_between(optional, fewest - 1, most - 1)
+
+
+@kernel
+def _expand(families: Sets, goal: Goal, scratch: np.ndarray, sink: Sink) -> None:
     for row in range(len(families.counts)):
         family = row_of(families, row)
-        optional = _marked(family)
-        fixed = len(family) - optional
-        total += subsets_between(optional, limits.min_length - fixed, limits.max_length - fixed)
-    return total
+        # Without an included item of its own, a family is listed by the first one that is added.
+        whole = not _lacks_included(family, goal)
+        for first in range(1 if whole else len(family)):
+            if whole or goal.included[family[first] >> 1]:
+                base, spare = _separate(family, -1 if whole else first, goal, scratch)
+                _list_members(base, spare, families.counts[row], goal, scratch, sink)
 
 
-@kernel
-def _expand(families: Sets, limits: Limits, scratch: np.ndarray, sink: Sink) -> None:
+@helper
+def _separate(family: np.ndarray, first: int, goal: Goal, scratch: np.ndarray) -> tuple[int, int]:
+    """List the fixed and the optional items, and count both.
+
+    The item at `first` becomes fixed, and included ones before it are left out.
+    """
+    fixed, optional = scratch[0], scratch[1]
+    fixed_size, optional_size = unsigned(0), unsigned(0)
+    for position in range(len(family)):
+        item, mark = family[position] >> 1, unsigned(family[position] & (position != first))
+        if position >= first or not goal.included[item]:
+            fixed[fixed_size] = optional[optional_size] = item
+            optional_size += mark
+            fixed_size += mark ^ unsigned(1)
+    fixed[fixed_size] = optional[optional_size] = 0xFFFFFFFF
+    return signed(fixed_size), signed(optional_size)
+
+
+@helper
+def _list_members(
+    base: int, spare: int, count: int, goal: Goal, scratch: np.ndarray, sink: Sink
+) -> None:
     fixed, optional, chosen = scratch[0], scratch[1], scratch[2]
-    for row in range(len(families.counts)):
-        family, fixed_size, optional_size = row_of(families, row), unsigned(0), unsigned(0)
-        for position in range(len(family)):
-            fixed[fixed_size] = optional[optional_size] = family[position] >> 1
-            optional_size += unsigned(family[position] & 1)
-            fixed_size += unsigned(~family[position] & 1)
-        base, spare = signed(fixed_size), signed(optional_size)
-        fixed[base] = optional[spare] = 0xFFFFFFFF
-        for size in range(
-            max(0, limits.min_length - base), min(spare, limits.max_length - base) + 1
-        ):
-            for place in range(size):
-                chosen[place] = place
-            chosen[size] = spare
-            while True:
-                _merge(fixed, optional, chosen, reserve(sink, base + size, 1)[: base + size])
-                commit(sink, base + size, families.counts[row])
-                if not _next_combination(chosen, size, spare):
-                    break
+    for size in range(max(0, goal.min_length - base), min(spare, goal.max_length - base) + 1):
+        for place in range(size):
+            chosen[place] = place
+        chosen[size] = spare
+        while True:
+            _merge(fixed, optional, chosen, reserve(sink, base + size, 1)[: base + size])
+            commit(sink, base + size, count)
+            if not _next_combination(chosen, size, spare):
+                break
 
 
 @helper

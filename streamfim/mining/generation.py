@@ -1,9 +1,13 @@
-"""The lecture's candidate generation, join and prune, for levels that need not fit in memory."""
+"""The lecture's candidates: joined, pruned and counted, for levels that need not fit in memory."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
+from streamfim.counting.candidates import count_candidates, survey
+from streamfim.mining.levels import count_reaching
+from streamfim.mining.limits import Watch
+from streamfim.query.itemsets import Method
 from streamfim.runtime.jit import kernel
 from streamfim.runtime.scratch import Stored, Values
 from streamfim.runtime.workspace import Workspace
@@ -17,25 +21,61 @@ from streamfim.sets.rows import (
     concatenate,
     load_all,
     longest_of,
+    row_count,
     row_of,
     same_items,
     where,
 )
 from streamfim.sets.sink import Collector, Sink, commit, part_bytes, reserve, store
+from streamfim.store.baskets import Chunk
 
 
-def join_and_prune(work: Workspace, level: Parts) -> Parts:
-    """The sorted candidates of the next level, from a sorted level of rows that each descend."""
+def join_and_prune(work: Workspace, level: Parts, watch: Watch) -> Parts:
+    """The candidates of the next level, each with the lowest count among its subsets."""
     if not level:
         return []
-    frequent = CountTable(work, level)
-    candidates = work.flat_map(_join_part, _whole_prefixes(work, level))
-    # The join made two of a candidate's subsets. Each of the others is one look-up.
-    for left_out in range(longest_of(level[0].load()) - 1):
-        found = frequent.counts_of(work.map(_without, candidates, left_out))
-        candidates = work.flat_map(_keep_found, list(zip(candidates, found, strict=True)))
-    groups = work.group(candidates, part_bytes(work), jobs_each=1)
-    return work.map(_combine, groups)
+    length = _length_of(level)
+    with work.step(f"candidates {length + 1}"):
+        candidates = join(work, level, watch)
+        frequent = CountTable(work, level if candidates else [])
+        # The join made two of a candidate's subsets. Each of the others is one look-up.
+        for left_out in range(length - 1 if candidates else 0):
+            found = frequent.counts_of(work.map(without, candidates, left_out))
+            candidates = work.flat_map(_keep_found, list(zip(candidates, found, strict=True)))
+        return work.map(_combine, work.group(candidates, part_bytes(work), jobs_each=1))
+
+
+def join(work: Workspace, level: Parts, watch: Watch) -> Parts:
+    """The union of each two rows that differ only in their last items."""
+    pieces = list(_whole_prefixes(work, level))
+    watch.check_detour(sum(work.map(_joins_in, pieces)), "candidates on one level")
+    return work.flat_map(_join_part, pieces)
+
+
+def count_level(
+    work: Workspace,
+    candidates: Parts,
+    chunks: list[Chunk],
+    ranks: int,
+    method: Method,
+    watch: Watch,
+) -> tuple[Parts, list[Chunk]]:
+    """The candidates with their counts, and what the next level needs of the ranked baskets."""
+    if not candidates:
+        return [], []
+    length, same_ranks = _length_of(candidates), work.put(Values(np.arange(ranks, dtype=np.uint32)))
+    surveyed = survey(work, candidates, ranks, method.candidate_counter)
+    with work.step(f"level {length}", level=length, counter=surveyed.counter, scans=1) as step:
+        counted, chunks = count_candidates(work, chunks, same_ranks, surveyed, trim=True)
+        step.candidates, step.frequent = (
+            row_count(counted),
+            count_reaching(counted, watch.min_count),
+        )
+    return counted, chunks
+
+
+def _length_of(level: Parts) -> int:
+    return level[0].size("items") // level[0].size("counts")
 
 
 def _whole_prefixes(work: Workspace, level: Parts) -> Iterator[Stored[Sets]]:
@@ -51,6 +91,14 @@ def _whole_prefixes(work: Workspace, level: Parts) -> Iterator[Stored[Sets]]:
     yield work.put(carried)
 
 
+def _joins_in(work: Workspace, part: Stored[Sets]) -> float:
+    sets = part.load()
+    prefixes = sets.items.reshape(len(sets.counts), -1)[:, :-1]
+    changes = np.flatnonzero((prefixes[1:] != prefixes[:-1]).any(axis=1))
+    sizes = np.diff(changes, prepend=-1, append=len(prefixes) - 1).astype(float)
+    return sizes @ (sizes - 1) / 2
+
+
 def _join_part(work: Workspace, part: Stored[Sets]) -> Parts:
     sets = part.load()
     with Collector(work, longest_of(sets) + 1) as candidates:
@@ -58,7 +106,8 @@ def _join_part(work: Workspace, part: Stored[Sets]) -> Parts:
     return candidates.parts
 
 
-def _without(work: Workspace, part: Stored[Sets], position: int) -> Stored[Sets]:
+def without(work: Workspace, part: Stored[Sets], position: int) -> Stored[Sets]:
+    """Rows of one length, each less its item at this position."""
     sets = part.load()
     rows = len(sets.counts)
     items = np.delete(sets.items.reshape(rows, -1), position, axis=1).ravel()
@@ -66,7 +115,8 @@ def _without(work: Workspace, part: Stored[Sets], position: int) -> Stored[Sets]
 
 
 def _keep_found(work: Workspace, job: tuple[Stored[Sets], Stored[Values]]) -> Parts:
-    return store(work, where(job[0].load(), job[1].load().values != ABSENT))
+    sets, found = job[0].load(), job[1].load().values
+    return store(work, where(sets._replace(counts=np.minimum(sets.counts, found)), found != ABSENT))
 
 
 def _combine(work: Workspace, parts: Parts) -> Stored[Sets]:
@@ -85,4 +135,4 @@ def _join(level: Sets, sink: Sink) -> None:
             for position in range(len(items)):
                 candidate[position] = items[position]
             candidate[len(items)] = level.items[level.offsets[earlier + 1] - 1]
-            commit(sink, len(items) + 1, 0)
+            commit(sink, len(items) + 1, min(level.counts[row], level.counts[earlier]))

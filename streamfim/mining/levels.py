@@ -1,11 +1,23 @@
-"""The first two levels, which every algorithm that scans the chunks shares."""
+"""What the algorithms share of going level by level.
+
+A level is rows of ranks, each rarest first, sorted by their items.
+"""
 
 from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
 
 from streamfim.counting.pairs import PairCounts, count_pairs, plan_pairs
 from streamfim.counting.ranking import Ranking
-from streamfim.mining.limits import Watch
+from streamfim.mining.limits import BORDER, Watch
+from streamfim.runtime.scratch import Stored, Values
 from streamfim.runtime.workspace import Workspace
+from streamfim.sets.order import BY_ITEMS, sort_sets
+from streamfim.sets.recode import recode
+from streamfim.sets.rows import Parts, Sets, from_lengths, where
+from streamfim.sets.runs import StoredRun
+from streamfim.sets.sink import store
 from streamfim.store.baskets import Chunk
 
 
@@ -17,12 +29,61 @@ def frequent_pairs(
     counter: str,
     watch: Watch,
 ) -> PairCounts:
-    """Level 2, as a step of the profile."""
+    """Level 2, as a step of the profile. For the negative border, every pair that occurs."""
+    step = partial(_count_pairs, work, chunks, baskets, ranking, counter, watch)
+    return watch.resumable(work, f"pairs {baskets} {len(ranking.items)}", step)
+
+
+def _count_pairs(
+    work: Workspace,
+    chunks: Sequence[Chunk],
+    baskets: int,
+    ranking: Ranking,
+    counter: str,
+    watch: Watch,
+) -> PairCounts:
     items = len(ranking.items)
     plan = plan_pairs(ranking.counts, baskets, counter, work.memory)
     candidates = items * (items - 1) // 2
+    min_count = (
+        1 if watch.limits.kind == BORDER and watch.limits.min_length <= 2 else watch.min_count
+    )
     with work.step("pairs", level=2, counter=plan.counter, candidates=candidates, scans=1) as step:
         step.details = plan._asdict()
-        counted = count_pairs(work, chunks, ranking, plan, watch.limits.min_count, watch)
-        step.frequent = sum(run.record.size("partners") for run in counted.pairs)
+        counted = count_pairs(work, chunks, ranking, plan, min_count, watch)
+        step.frequent = count_reaching([run.record for run in counted.pairs], watch.min_count)
     return counted
+
+
+def count_reaching(records: Sequence[Stored], min_count: int) -> int:
+    """How many of the records' counts reach this one."""
+    total = 0
+    for record in records:
+        with record.reader() as read:
+            total += int(np.count_nonzero(read("counts") >= min_count))
+    return total
+
+
+def singletons(items: np.ndarray, counts: np.ndarray) -> Sets:
+    """A row for each item."""
+    return from_lengths(np.ones(len(items), np.uint32), items, counts)
+
+
+def pair_level(work: Workspace, run: StoredRun, min_count: int) -> Parts:
+    """The pairs of one run that reach the count, as their stretch of level 2."""
+    pairs = run.record.load()
+    rarer = np.repeat(np.array(run.keys, np.uint32), np.diff(pairs.starts))
+    items = np.column_stack([rarer, pairs.partners]).ravel()
+    rows = from_lengths(np.full(len(rarer), 2), items, pairs.counts)
+    return store(work, sort_sets(where(rows, rows.counts >= min_count), BY_ITEMS))
+
+
+def reaching(work: Workspace, part: Stored[Sets], min_count: int) -> Parts:
+    """The rows that have at least this count."""
+    sets = part.load()
+    return store(work, where(sets, sets.counts >= min_count))
+
+
+def as_rows(work: Workspace, part: Stored[Sets], items: Stored[Values], watch: Watch) -> Parts:
+    """Rows of ranks as rows of the result, where they are wanted."""
+    return store(work, watch.keep(recode(part.load(), items.load().values)))

@@ -1,20 +1,18 @@
 """Picks the algorithm, and puts what it finds in order."""
 
 import dataclasses
-from collections.abc import Callable
-from typing import NamedTuple
+import importlib
+from functools import partial
 
 import numpy as np
 
 from streamfim.errors import UsageError
-from streamfim.mining.apriori import apriori
-from streamfim.mining.auto import auto
-from streamfim.mining.limits import Watch, limits_of
-from streamfim.mining.top import first_with_ties
-from streamfim.query.itemsets import ItemsetQuery, Method
+from streamfim.mining.limits import BORDER, Watch, limits_of
+from streamfim.mining.top import first_with_ties, most_frequent
+from streamfim.query.itemsets import KINDS_OF, ItemsetQuery, Method
 from streamfim.results.table import ItemsetTable
 from streamfim.runtime.coordinator import Coordinator
-from streamfim.runtime.scratch import Stored, Values
+from streamfim.runtime.scratch import Stored
 from streamfim.runtime.workspace import Workspace
 from streamfim.sets.order import RESULT_ORDER
 from streamfim.sets.rows import Parts, Sets, row_count, where
@@ -27,26 +25,13 @@ from streamfim.store.matching import match_items, no_match, require_items
 _BYTES_PER_FREQUENT_ITEM = 32
 
 
-class Algorithm(NamedTuple):
-    """`find` gives itemsets with their items in order, as parts in no order."""
-
-    find: Callable[[Workspace, Baskets, Method, Watch], Parts]
-    kinds: tuple[str, ...]
-
-
-ALGORITHMS = {
-    "auto": Algorithm(auto, ("all", "closed", "maximal")),
-    "apriori": Algorithm(apriori, ("all",)),
-}
-
-
 def check_pairing(query: ItemsetQuery, method: Method) -> None:
     """Refuse an algorithm that cannot give the kind."""
-    if query.kind not in ALGORITHMS[method.algorithm].kinds:
-        able = [name for name, algorithm in ALGORITHMS.items() if query.kind in algorithm.kinds]
+    if query.kind not in (kinds := KINDS_OF[method.algorithm]):
+        able = [name for name in KINDS_OF if query.kind in KINDS_OF[name]]
         raise UsageError(
-            f"--algorithm {method.algorithm} does not give --kind {query.kind}. "
-            f"Use {' or '.join(able)}."
+            f"--algorithm {method.algorithm} gives --kind {' or '.join(kinds)}, not {query.kind}. "
+            f"For {query.kind}, use --algorithm {' or '.join(able)}."
         )
 
 
@@ -54,35 +39,73 @@ def find_itemsets(
     work: Coordinator, baskets: Baskets, query: ItemsetQuery, method: Method
 ) -> ItemsetTable:
     """The result of a query, in its final order."""
-    included = require_items(baskets.labels, query.include, "--include")
-    excluded, unmatched = match_items(baskets.labels, query.exclude)
-    if excluded.any():
-        counts = np.where(excluded, 0, baskets.item_counts)
-        baskets = dataclasses.replace(baskets, item_counts=counts)
-    watch = Watch(limits_of(query, baskets.count), query.max_results)
-    frequent = int(np.count_nonzero(baskets.item_counts >= watch.limits.min_count))
-    work.profile.steps[-1].frequent = frequent
-    size = frequent * _BYTES_PER_FREQUENT_ITEM
-    work.reserve("frequent items", size, f"Mining {frequent:,} frequent items")
-    parts = ALGORITHMS[method.algorithm].find(work, baskets, method, watch) if frequent else []
-    work.reserve("frequent items", 0, "")
+    watch, searched, first_level = _watch_for(baskets, query), baskets, work.profile.steps[-1]
+    if query.exclude:
+        counts = np.where(match_items(baskets.labels, query.exclude)[0], 0, baskets.item_counts)
+        searched = dataclasses.replace(baskets, item_counts=counts)
+    if first_level.level == 1 and not query.top:
+        first_level.frequent = int(np.count_nonzero(searched.item_counts >= watch.min_count))
+    if query.include and watch.limits.kind != BORDER:
+        from streamfim.mining.inclusion import holding_included
+
+        searched = holding_included(work, searched, watch)
+    find = partial(_run_algorithm, work, searched, method)
+    parts = (
+        most_frequent(work, find, searched.item_counts, watch, query.top)
+        if query.top
+        else find(watch)
+    )
+    del searched, find
+    return _in_order(work, baskets, query, parts, watch)
+
+
+def table_of(work: Workspace, baskets: Baskets, query: ItemsetQuery, parts: Parts) -> ItemsetTable:
+    """The result of a query, from itemsets of its kind that are known to hold all its rows."""
+    watch = _watch_for(baskets, query)
+    return _in_order(work, baskets, query, work.flat_map(_wanted, parts, watch), watch)
+
+
+def _watch_for(baskets: Baskets, query: ItemsetQuery) -> Watch:
+    included = None
     if query.include:
-        parts = work.flat_map(_holding_any, parts, work.put(Values(included.view(np.uint8))))
-    watch.check(row_count(parts))
+        included = require_items(baskets.labels, query.include, "--include")
+        included = np.pad(included, (0, len(baskets.item_counts) - len(included)))
+    return Watch(limits_of(query, baskets.count), query.max_results, included)
+
+
+def _wanted(work: Workspace, part: Stored[Sets], watch: Watch) -> Parts:
+    sets = part.load()
+    return store(work, where(sets, watch.wanted(sets)))
+
+
+def _in_order(
+    work: Workspace, baskets: Baskets, query: ItemsetQuery, parts: Parts, watch: Watch
+) -> ItemsetTable:
+    min_count = watch.min_count
+    watch.check(0 if query.top else row_count(parts))
     with work.step("sort"):
         parts = sort_parts(work, parts, RESULT_ORDER)
-    if query.top:
-        parts = first_with_ties(work, parts, query.top)
+    if query.top and row_count(parts := first_with_ties(work, parts, query.top)) >= query.top:
+        min_count = int(parts[-1].load().counts[-1])
+    watch.check(row_count(parts))
+    unmatched = match_items(baskets.labels, query.exclude)[1] if query.exclude else []
     about = {
         "query": query.given(),
-        "min_count": watch.limits.min_count,
+        "min_count": min_count,
         "items": len(baskets.labels),
         "notes": [no_match(baskets.labels, pattern, "--exclude") for pattern in unmatched],
     }
     return ItemsetTable(parts, baskets.labels, baskets.count, baskets.names, about)
 
 
-def _holding_any(work: Workspace, part: Stored[Sets], included: Stored[Values]) -> Parts:
-    sets = part.load()
-    held = np.maximum.reduceat(included.load().values[sets.items], sets.offsets[:-1])
-    return store(work, where(sets, held > 0))
+def _run_algorithm(work: Coordinator, baskets: Baskets, method: Method, watch: Watch) -> Parts:
+    """An algorithm is the function of its name in the module of its name."""
+    frequent = int(np.count_nonzero(baskets.item_counts >= watch.min_count))
+    if not frequent and watch.limits.kind != BORDER:
+        return []
+    module = importlib.import_module(f"streamfim.mining.{method.algorithm}")
+    size = frequent * _BYTES_PER_FREQUENT_ITEM
+    work.reserve("frequent items", size, f"Mining {frequent:,} frequent items")
+    parts = getattr(module, method.algorithm)(work, baskets, method, watch)
+    work.reserve("frequent items", 0, "")
+    return parts

@@ -10,6 +10,16 @@ from streamfim.query import values
 from streamfim.query.options import Options, choice, flag_of, option
 
 THRESHOLD, WHAT, EXPERIMENTS = "Threshold, one of", "What to find", "Experiments"
+DEFAULT_MAX_RESULTS = 100_000_000
+
+# The kinds that each algorithm gives.
+KINDS_OF = {
+    "auto": ("all", "closed", "maximal", "negative-border"),
+    "apriori": ("all", "negative-border"),
+    "eclat": ("all",),
+    "fpgrowth": ("all",),
+    "divide": ("closed",),
+}
 
 
 def label(value: Any) -> str:
@@ -31,7 +41,7 @@ class ItemsetQuery(Options):
     top: int | None = option(
         THRESHOLD, "The most frequent rows, and all that tie with the last.", values.positive, "K"
     )
-    kind: str = choice(WHAT, "Which itemsets.", "all", "closed", "maximal", default="all")
+    kind: str = choice(WHAT, "Which itemsets.", *KINDS_OF["auto"], default="all")
     min_length: int = option(WHAT, "Fewest items in an itemset.", values.positive, "N", 1)
     max_length: int | None = option(WHAT, "Most items in an itemset.", values.positive, "N")
     include: tuple[str, ...] = option(
@@ -41,7 +51,7 @@ class ItemsetQuery(Options):
         WHAT, "Take this item out of the baskets. * is a wildcard.", label, "ITEM", ()
     )
     max_results: int = option(
-        WHAT, "Fail early rather than find more rows.", values.positive, "N", 100_000_000
+        WHAT, "Fail early rather than find more rows.", values.positive, "N", DEFAULT_MAX_RESULTS
     )
 
     def check(self) -> None:
@@ -81,7 +91,15 @@ class MissingThresholdError(UsageError):
 class Method(Options):
     """The options that change how the rows are found, and never the rows."""
 
-    algorithm: str = choice(EXPERIMENTS, "How to search.", "auto", "apriori", default="auto")
+    algorithm: str = choice(EXPERIMENTS, "How to search.", *KINDS_OF, default="auto")
     pair_counter: str = choice(
         EXPERIMENTS, "How to count pairs.", "auto", "triangular", "triples", default="auto"
+    )
+    candidate_counter: str = choice(
+        EXPERIMENTS,
+        "How to count longer candidates.",
+        "auto",
+        "bitmaps",
+        "hash-tree",
+        default="auto",
     )

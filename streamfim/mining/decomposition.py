@@ -1,0 +1,190 @@
+"""The way of every depth-first algorithm through baskets that need not fit in memory.
+
+Count the pairs, project the baskets onto each item, and search each projection on its own. One
+that is too large for the budget is baskets like any others, and takes the same three steps itself.
+"""
+
+from collections.abc import Iterable, Sequence
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from streamfim.counting.pairs import PairCounts
+from streamfim.counting.projections import project_baskets, read_pairs
+from streamfim.counting.ranking import rank_items
+from streamfim.counting.triples import TRIPLE_BYTES
+from streamfim.mining.dominance import drop_dominated
+from streamfim.mining.families import admit, expand_families, forget
+from streamfim.mining.levels import frequent_pairs
+from streamfim.mining.limits import ALL, MAXIMAL, Watch
+from streamfim.mining.projection import Projections, Searcher, allocate_path
+from streamfim.runtime.scratch import Stored
+from streamfim.runtime.workspace import Workspace
+from streamfim.sets.rows import ITEM_BYTES, ROW_BYTES, Parts, from_lengths
+from streamfim.sets.runs import StoredRun, gather, key_sizes
+from streamfim.sets.sink import Collector, store
+from streamfim.store.baskets import Baskets, Chunk
+
+# Of a task's memory: the projections that it reads, and what a searcher makes of each.
+_ROWS_SHARE = 0.3
+_SEARCH_SHARE = 0.4
+
+
+class Search(NamedTuple):
+    """How to search, and for what."""
+
+    searcher: Searcher
+    pair_counter: str
+    watch: Watch
+
+
+class Found(NamedTuple):
+    """Families, and the nodes and height of the largest tree that was built to find them."""
+
+    families: Parts
+    largest_tree: tuple[int, int] = (0, 0)
+
+
+class _Database(NamedTuple):
+    """The baskets that hold a family. Code `c` in them is `items[c]`, with `counts[c]`."""
+
+    family: np.ndarray
+    baskets: int
+    items: np.ndarray
+    counts: np.ndarray
+    chunks: Sequence[Chunk]
+
+
+class _Ranked(NamedTuple):
+    items: np.ndarray
+    counts: np.ndarray
+
+
+class _Projected(NamedTuple):
+    """A database after its two scans."""
+
+    family: np.ndarray
+    ranked: Stored[_Ranked]
+    pairs: list[StoredRun]
+    rows: list[StoredRun]
+
+
+def search_baskets(work: Workspace, baskets: Baskets, search: Search) -> Parts:
+    """The families of all the projections."""
+    items = np.arange(len(baskets.item_counts), dtype=np.uint32)
+    root = _Database(items[:0], baskets.count, items, baskets.item_counts, baskets.chunks)
+    return _search_database(work, root, search).families
+
+
+def itemsets_of(work: Workspace, families: Parts, watch: Watch) -> Parts:
+    """The rows of the result, in no order."""
+    with work.step("expand" if watch.limits.kind == ALL else "drop dominated"):
+        watch.settle(work, families)
+        finish = expand_families if watch.limits.kind == ALL else drop_dominated
+        return finish(work, families, watch)
+
+
+def _search_database(work: Workspace, database: _Database, search: Search) -> Found:
+    watch, counts = search.watch, database.counts
+    kind, perfect = watch.limits.kind, counts == database.baskets
+    family = np.append(database.family, database.items[perfect] << 1 | (kind == ALL))
+    ranking = rank_items(work, counts, (counts >= watch.min_count) & ~perfect)
+    own = Found([])
+    if len(family) and not (kind == MAXIMAL and len(ranking.items)):
+        row = from_lengths(np.array([len(family)]), family, database.baskets)
+        own = Found(store(work, admit(watch, row)))
+    room = watch.limits.max_length - np.count_nonzero(~family & 1) if kind == ALL else np.inf
+    if not len(ranking.items) or room < 1:
+        return own
+    pairs: list[StoredRun] = []
+    rows: list[StoredRun] = []
+    if room >= 2 and len(ranking.items) >= 2:
+        counted = frequent_pairs(
+            work, database.chunks, database.baskets, ranking, search.pair_counter, watch
+        )
+        pairs = counted.pairs
+        if room >= 3:
+            project = partial(_project, work, counted, ranking.counts)
+            rows = watch.resumable(work, f"project {database.baskets}", project)
+        del counted
+    ranked = work.put(_Ranked(database.items[ranking.items], ranking.counts), narrow=False)
+    below = partial(_search_projected, work, _Projected(family, ranked, pairs, rows), search)
+    return _united([own, watch.resumable(work, f"search {database.baskets}", below)])
+
+
+def _project(work: Workspace, counted: PairCounts, counts: np.ndarray) -> list[StoredRun]:
+    with work.step("project") as step:
+        rows = project_baskets(work, counted, counts)
+        step.scans = int(bool(rows))
+    return rows
+
+
+def _search_projected(work: Workspace, projected: _Projected, search: Search) -> Found:
+    with work.step("search") as step:
+        found = _search_ranks(work, projected, search)
+        if found.largest_tree[0]:
+            step.details = dict(zip(("nodes", "height"), found.largest_tree, strict=True))
+    return found
+
+
+def _search_ranks(work: Workspace, projected: _Projected, search: Search) -> Found:
+    ranks = projected.ranked.size("items")
+    sizes = (
+        key_sizes(projected.rows, ranks, "row_starts") * (ROW_BYTES + ITEM_BYTES)
+        + key_sizes(projected.rows, ranks, "item_starts") * ITEM_BYTES
+        + key_sizes(projected.pairs, ranks, "starts") * TRIPLE_BYTES
+        + (len(projected.rows) + 1) * 16
+    )
+    limit = work.memory * _ROWS_SHARE
+    # The rarest items have the most partners, and go first so that no long task is left for last.
+    # A threshold that rises does so sooner the other way round.
+    jobs = work.divide(sizes, limit, jobs_each=16)[:: 1 if search.watch.rises else -1]
+    fitting = [job for job in jobs if sizes[job.start] <= limit]
+    found = work.map(_search_range, fitting, projected, search)
+    too_large = [job.start for job in jobs if sizes[job.start] > limit]
+    return _united(found + [_search_alone(work, projected, rank, search) for rank in too_large])
+
+
+def _search_range(work: Workspace, ranks: range, projected: _Projected, search: Search) -> Found:
+    found, too_large = _search_in_memory(work, ranks, projected, search)
+    return _united(found + [_search_alone(work, projected, rank, search) for rank in too_large])
+
+
+def _search_in_memory(
+    work: Workspace, ranks: range, projected: _Projected, search: Search
+) -> tuple[list[Found], list[int]]:
+    """The families of those projections whose search fits, and the ranks of the others."""
+    pairs, rows = read_pairs(projected.pairs, ranks), gather(projected.rows, ranks)
+    projections = Projections(projected.family, *projected.ranked.load(), ranks.start, pairs, rows)
+    watch, memory = search.watch, int(work.memory * _SEARCH_SHARE)
+    found, too_large, pending = [], [], [np.arange(len(ranks))]
+    while pending:
+        keys = pending.pop()
+        with Collector(work, len(allocate_path(projections)), partial(admit, watch)) as families:
+            failed, tree = search.searcher(projections, keys, watch.goal, memory, families.sink)
+        if failed < 0:
+            found.append(Found(families.parts, tree))
+        else:
+            # What the failed search reported is mixed with the rest, so those before it run again.
+            forget(watch, families.parts)
+            too_large.append(ranks[failed])
+            pending += [keys[keys > failed], keys[keys < failed]]
+    return found, too_large
+
+
+def _search_alone(work: Workspace, projected: _Projected, rank: int, search: Search) -> Found:
+    """Search one item's projection as a database of its own."""
+    keys = range(rank, rank + 1)
+    items, counts = projected.ranked.load()
+    pairs = read_pairs(projected.pairs, keys)
+    runs = [run for run in projected.rows if rank in run.keys]
+    chunks = [Chunk(part) for run in runs for part in store(work, gather([run], keys).sets)]
+    family = np.append(projected.family, items[rank] << 1 | (search.watch.limits.kind != ALL))
+    database = _Database(family, int(counts[rank]), items[pairs.partners], pairs.counts, chunks)
+    return _search_database(work, database, search)
+
+
+def _united(pieces: Iterable[Found]) -> Found:
+    families, trees = zip(Found([]), *pieces, strict=True)
+    return Found([part for parts in families for part in parts], max(trees))
