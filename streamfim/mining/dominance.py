@@ -5,7 +5,6 @@ frequent such item: X plus that item is found in that item's projection. So one 
 settles it, with no repository of results. In these families the marked items are the projections'.
 """
 
-
 from streamfim.mining.limits import CLOSED, Watch
 from streamfim.runtime.jit import kernel
 from streamfim.runtime.scratch import Stored, Values

@@ -16,7 +16,7 @@ from streamfim.runtime.workspace import Workspace
 from streamfim.sets.recode import DROPPED
 from streamfim.sets.rows import Parts, lengths_of, where
 from streamfim.store.baskets import Baskets, Chunk
-from streamfim.store.ingest import add_tallies
+from streamfim.store.segments import add_tallies
 
 
 def holding_included(work: Workspace, baskets: Baskets, watch: Watch) -> Baskets:
