@@ -13,7 +13,7 @@ from streamfim.counting.triangular import (
     cell_bytes,
     frequent_cells,
 )
-from streamfim.counting.triples import TRIPLE_BYTES, TripleCounter, frequent_triples
+from streamfim.counting.triples import TRIPLE_BYTES, Packing, TripleCounter, frequent_triples, packing_for
 from streamfim.runtime.scratch import Stored, Values
 from streamfim.runtime.workspace import Workspace
 from streamfim.sets.rows import Parts, Sets
@@ -21,7 +21,7 @@ from streamfim.sets.runs import StoredRun, key_sizes
 from streamfim.store.baskets import Chunk
 
 # What summing takes for each cell or triple, if all of them are frequent.
-_SUMMING_BYTES = 48
+_SUMMING_BYTES = 32
 _TRIANGLE_SHARE = 0.55
 
 
@@ -89,11 +89,13 @@ def count_pairs(
 ) -> PairCounts:
     """Find the frequent pairs of ranked items."""
     bands = bands_for(ranking.counts[: plan.dense_rows])
-    sparse = range(plan.dense_rows, len(ranking.items))
+    sparse = packing_for(ranking.counts, plan.dense_rows)
     shared = (ranking.ranks, bands, sparse, guard)
     counted = work.map(_count_chunks, deal(work, chunks), *shared, units=len(chunks))
     pairs, found = [], 0
-    for run in work.stream(_sum_rows, list(_summing_jobs(work, bands, sparse, counted)), min_count):
+    runs = [run for each in counted for run in each.triples]
+    jobs = list(_summing_jobs(work, bands, sparse.items, counted))
+    for run in work.stream(_sum_rows, jobs, runs, sparse, min_count):
         pairs.append(run)
         guard.check_pairs(found := found + run.record.size("partners"))
     return PairCounts(pairs, [part for each in counted for part in each.baskets])
@@ -104,7 +106,7 @@ def _count_chunks(
     chunks: Sequence[Chunk],
     ranks: Stored[Values],
     bands: list[Band],
-    sparse: range,
+    sparse: Packing,
     guard: Guard,
 ) -> _Counted:
     triangular, triples = TriangularCounter(bands), TripleCounter(work, sparse)
@@ -112,7 +114,7 @@ def _count_chunks(
     for baskets in ranked_baskets(work, chunks, ranks, 2):
         guard.check_baskets(baskets)
         triangular.add(baskets)
-        if sparse:
+        if sparse.items:
             triples.add(baskets)
         ranked.append(work.put(baskets))
     cells = [work.put(Values(band), narrow=False) for band in triangular.cells]
@@ -123,8 +125,8 @@ class _Summing(NamedTuple):
     """Rows to sum, from the copies of a band or else from runs of triples."""
 
     rows: range
-    band: Band | None
-    records: list
+    band: Band | None = None
+    copies: Sequence[Stored[Values]] = ()
 
 
 def _summing_jobs(
@@ -141,12 +143,14 @@ def _summing_jobs(
     runs = [run for each in counted for run in each.triples]
     sizes = key_sizes(runs, sparse.stop, "starts")[sparse.start :] + len(runs) // 4
     for rows in divide(sparse, sizes):
-        yield _Summing(rows, None, runs)
+        yield _Summing(rows)
 
 
-def _sum_rows(work: Workspace, job: _Summing, min_count: int) -> StoredRun:
+def _sum_rows(
+    work: Workspace, job: _Summing, runs: list[StoredRun], sparse: Packing, min_count: int
+) -> StoredRun:
     if job.band is None:
-        triples = frequent_triples(work, job.rows, job.records, min_count)
+        triples = frequent_triples(work, job.rows, runs, sparse, min_count)
     else:
-        triples = frequent_cells(job.band, job.rows, job.records, min_count)
+        triples = frequent_cells(job.band, job.rows, job.copies, min_count)
     return StoredRun(job.rows, work.put(triples))

@@ -58,8 +58,7 @@ def frequent_cells(
     starts = np.asarray(band.cell_of(np.arange(rows.start, rows.stop + 1)))
     cells = np.zeros(starts[-1] - starts[0], band.dtype)
     for copy in copies:
-        with copy.reader() as read:
-            cells += read("values", starts[0], starts[-1])
+        cells += copy.read("values", starts[0], starts[-1])
     frequent = np.flatnonzero(cells >= min_count)
     firsts = np.searchsorted(frequent, starts - starts[0])
     partners = frequent - np.repeat(starts[:-1] - starts[0], np.diff(firsts))

@@ -1,6 +1,7 @@
 """The sparse pair counter: a triple (item, partner, count) for each pair that occurs.
 
-Each chunk's triples are stored as runs sorted by the rarer item, and summed range by range.
+Each chunk's triples are stored as runs sorted by the rarer item, and summed range by range. In a
+run the item is implied, and the count lies above the partner in one word.
 """
 
 from collections.abc import Sequence
@@ -9,12 +10,17 @@ from typing import NamedTuple
 import numpy as np
 
 from streamfim.counting.occurrences import Occurrences, find_occurrences, occurrence
+from streamfim.runtime.bits import copy_items
 from streamfim.runtime.jit import helper, kernel, signed, unsigned
 from streamfim.runtime.workspace import Workspace
 from streamfim.sets.rows import Sets
 from streamfim.sets.runs import StoredRun, overlap, read_keys
 
 TRIPLE_BYTES = 12
+
+_LANES = 16
+# An item in so few of a chunk's baskets seldom has a partner twice, so its pairs are only copied.
+_FEW_BASKETS = 24
 
 
 class Triples(NamedTuple):
@@ -25,98 +31,140 @@ class Triples(NamedTuple):
     counts: np.ndarray
 
 
-class TripleCounter:
-    """Counts the pairs whose rarer item is one of `items`."""
+class _Packed(NamedTuple):
+    """`Triples` with `count << shift | partner` in each word. A pair may come more than once."""
 
-    def __init__(self, work: Workspace, items: range) -> None:
+    starts: np.ndarray
+    words: np.ndarray
+
+
+class Packing(NamedTuple):
+    """The items that have triples, and the form of their words."""
+
+    items: range
+    shift: int
+    dtype: np.dtype
+
+
+def packing_for(counts: np.ndarray, first: int) -> Packing:
+    """For the ranks from `first` on. A pair's count cannot pass its rarer item's."""
+    shift = len(counts).bit_length()
+    bits = shift + int(counts[first:].max(initial=0)).bit_length()
+    return Packing(range(first, len(counts)), shift, np.dtype("u4" if bits <= 32 else "u8"))
+
+
+class TripleCounter:
+    """Counts the pairs whose rarer item is one of the packing's."""
+
+    def __init__(self, work: Workspace, packing: Packing) -> None:
+        items, self._shift, dtype = packing
         self.runs: list[StoredRun] = []
         self._work, self._items = work, items
         self._wanted = np.arange(items.stop) >= items.start
         self._tally = np.zeros(items.stop, np.int64)
-        self._buffer = _allocate(len(items), work.memory // 6 // TRIPLE_BYTES + items.stop)
+        words = np.empty(work.memory // 4 // dtype.itemsize + items.stop + _LANES + 1, dtype)
+        self._buffer = _Packed(np.zeros(len(items) + 1, np.int64), words)
 
     def add(self, baskets: Sets) -> None:
         """Count one chunk."""
-        found, first = find_occurrences(baskets, self._wanted, 1), self._items.start
+        padded = baskets._replace(items=np.append(baskets.items, np.zeros(_LANES, np.uint32)))
+        found, first = find_occurrences(padded, self._wanted, 1), self._items.start
         while first < self._items.stop:
-            stop = _count_chunk(found, first, self._tally, self._buffer)
-            if len((triples := _filled(self._buffer, stop - first)).partners):
-                self.runs.append(StoredRun(range(first, stop), self._work.put(triples)))
+            stop = _count_chunk(found, first, self._shift, self._tally, self._buffer)
+            starts = self._buffer.starts[: stop - first + 1]
+            if starts[-1]:
+                record = self._work.put(_Packed(starts, self._buffer.words[: starts[-1]]))
+                self.runs.append(StoredRun(range(first, stop), record))
             first = stop
 
 
 def frequent_triples(
-    work: Workspace, items: range, runs: list[StoredRun], min_count: int
+    work: Workspace, items: range, runs: list[StoredRun], packing: Packing, min_count: int
 ) -> Triples:
     """Sum these items' triples over the runs, and keep the frequent ones."""
     runs = [run for run in runs if overlap(run.keys, items)]
     # Even one item may have more triples in all the runs than fit, but not in a few.
     few = max(2, work.memory // (4 * TRIPLE_BYTES * items.stop)) if len(items) == 1 else len(runs)
     while len(runs) > few:
-        runs = [StoredRun(items, work.put(_sum_runs(runs[:few], items, 1))), *runs[few:]]
-    return _sum_runs(runs, items, min_count)
+        starts, partners, counts = _sum_runs(runs[:few], items, packing, 1)
+        words = (counts.astype(np.uint64) << packing.shift | partners).astype(packing.dtype)
+        runs = [StoredRun(items, work.put(_Packed(starts, words))), *runs[few:]]
+    return _sum_runs(runs, items, packing, min_count)
 
 
-def _sum_runs(runs: Sequence[StoredRun], items: range, min_count: int) -> Triples:
-    read = Triples(*read_keys(runs, items, "starts", partners=np.uint32, counts=np.int64))
-    out = _allocate(len(items), len(read.partners))
-    _sum(read, min_count, np.zeros(items.stop, np.int64), out)
-    return _filled(out, len(items))
-
-
-def _allocate(items: int, triples: int) -> Triples:
-    starts = np.zeros(items + 1, np.int64)
-    return Triples(starts, np.empty(triples + 1, np.uint32), np.empty(triples + 1, np.int64))
-
-
-def _filled(buffer: Triples, items: int) -> Triples:
-    size = buffer.starts[items]
-    return Triples(buffer.starts[: items + 1], buffer.partners[:size], buffer.counts[:size])
-
-
-@helper
-def _add(tally: np.ndarray, partner: int, count: int, out: Triples, end: int) -> int:
-    """Add to a partner's tally, and list the partner if it is new."""
-    before = tally[partner]
-    tally[partner] = before + count
-    out.partners[end] = partner
-    return end + unsigned(before == 0)
-
-
-@helper
-def _close_item(tally: np.ndarray, out: Triples, key: int, listed: int, least: int) -> None:
-    """Move the tallies that reach `least` to `out`, and clear them all."""
-    end = unsigned(out.starts[key])
-    for position in range(end, listed):
-        partner = out.partners[position]
-        count, tally[partner] = tally[partner], 0
-        out.partners[end], out.counts[end] = partner, count
-        end += unsigned(count >= least)
-    out.starts[key + 1] = end
+def _sum_runs(runs: Sequence[StoredRun], items: range, packing: Packing, least: int) -> Triples:
+    read = _Packed(*read_keys(runs, items, "starts", words=packing.dtype))
+    size = len(read.words)
+    out = Triples(np.zeros(len(items) + 1, int), np.empty(size, np.uint32), np.empty(size, int))
+    _sum(read, packing.shift, least, np.zeros(items.stop, np.int64), out)
+    return Triples(out.starts, out.partners[: out.starts[-1]], out.counts[: out.starts[-1]])
 
 
 @kernel
-def _count_chunk(found: Occurrences, first: int, tally: np.ndarray, out: Triples) -> int:
+def _count_chunk(found: Occurrences, first: int, shift: int, tally: np.ndarray, out: _Packed) -> int:
     """Count the items from `first` on while `out` has room, and return the first one left."""
     for item in range(first, len(tally)):
-        end = unsigned(out.starts[item - first])
-        if signed(end) + item >= len(out.partners):
+        end = out.starts[item - first]
+        if end + item + _LANES >= len(out.words):
             return item
-        for place in range(unsigned(found.starts[item]), unsigned(found.starts[item + 1])):
-            start, stop, count = occurrence(found, place)
-            for position in range(start, stop):
-                end = _add(tally, found.baskets.items[position], count, out, end)
-        _close_item(tally, out, item - first, end, 1)
+        start, stop = unsigned(found.starts[item]), unsigned(found.starts[item + 1])
+        copied = -1
+        if stop - start <= _FEW_BASKETS:
+            copied = _copy_partners(found, start, stop, shift, out.words[end : end + item + _LANES])
+        if copied < 0:
+            copied = _tally_partners(found, start, stop, shift, tally, out.words[end:])
+        out.starts[item - first + 1] = end + copied
     return len(tally)
 
 
+@helper
+def _copy_partners(found: Occurrences, first: int, last: int, shift: int, words: np.ndarray) -> int:
+    """Write a word for each partner in each of these places. Return how many, or -1 if too many."""
+    end = 0
+    for place in range(first, last):
+        start, stop, count = occurrence(found, place)
+        if end + signed(stop - start) + _LANES > len(words):
+            return -1
+        for block in range(0, signed(stop - start), _LANES):
+            copy_items(words, end + block, found.baskets.items, signed(start) + block, count << shift)
+        end += signed(stop - start)
+    return end
+
+
+@helper
+def _tally_partners(
+    found: Occurrences, first: int, last: int, shift: int, tally: np.ndarray, words: np.ndarray
+) -> int:
+    """Write a word for each distinct partner in these places, and return how many."""
+    end = unsigned(0)
+    for place in range(first, last):
+        start, stop, count = occurrence(found, place)
+        for position in range(start, stop):
+            words[end] = partner = found.baskets.items[position]
+            end += unsigned(tally[partner] == 0)
+            tally[partner] += count
+    for position in range(end):
+        partner = np.uint32(words[position])
+        words[position] |= unsigned(tally[partner] << shift)
+        tally[partner] = 0
+    return signed(end)
+
+
 @kernel
-def _sum(runs: Triples, min_count: int, tally: np.ndarray, out: Triples) -> None:
+def _sum(runs: _Packed, shift: int, least: int, tally: np.ndarray, out: Triples) -> None:
     """`runs.starts` has a row for each run."""
+    mask, end = unsigned((1 << shift) - 1), 0
     for key in range(len(out.starts) - 1):
-        end = unsigned(out.starts[key])
         for run in range(len(runs.starts)):
-            start, stop = unsigned(runs.starts[run, key]), unsigned(runs.starts[run, key + 1])
-            for position in range(start, stop):
-                end = _add(tally, runs.partners[position], runs.counts[position], out, end)
-        _close_item(tally, out, key, end, min_count)
+            for word in runs.words[runs.starts[run, key] : runs.starts[run, key + 1]]:
+                before = tally[word & mask]
+                tally[word & mask] = after = before + signed(word >> unsigned(shift))
+                if after >= least and before < least:
+                    out.partners[end] = word & mask
+                    end += 1
+        out.starts[key + 1] = end
+        for position in range(out.starts[key], end):
+            out.counts[position] = tally[out.partners[position]]
+        for run in range(len(runs.starts)):
+            for word in runs.words[runs.starts[run, key] : runs.starts[run, key + 1]]:
+                tally[word & mask] = 0

@@ -56,6 +56,11 @@ def load_word(typing: Any, data: Any, position: Any) -> Any:
     return types.uint64(data, types.int64), lower
 
 
+def _splat(builder: Any, value: Any, lanes: int) -> Any:
+    first = builder.insert_element(ir.VectorType(value.type, lanes)(None), value, _INT(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(_INT, lanes)(None))
+
+
 def _compare_lanes(operator: str, lane: ir.IntType, lanes: int) -> Any:
     """Lower `(array, position, value)` to one comparison of many elements, giving a bit each."""
 
@@ -63,8 +68,7 @@ def _compare_lanes(operator: str, lane: ir.IntType, lanes: int) -> Any:
         vector = ir.VectorType(lane, lanes)
         address = _address(context, builder, signature, args, lanes)
         block = builder.load(builder.bitcast(address, vector.as_pointer()), align=1)
-        first = builder.insert_element(vector(None), args[2], _INT(0))
-        value = builder.shuffle_vector(first, first, ir.VectorType(_INT, lanes)(None))
+        value = _splat(builder, args[2], lanes)
         bits = builder.bitcast(builder.icmp_unsigned(operator, block, value), ir.IntType(lanes))
         return builder.zext(bits, _WORD)
 
@@ -136,3 +140,19 @@ def call_back(typing: Any, address: Any) -> Any:
         return builder.call(builder.inttoptr(args[0], ir.FunctionType(_WORD, []).as_pointer()), [])
 
     return types.int64(types.int64), lower
+
+
+@intrinsic
+def copy_items(typing: Any, words: Any, place: Any, items: Any, position: Any, high: Any) -> Any:
+    """Copy the 16 items at a position to a place in `words`, each ORed with `high`."""
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        lane = context.get_data_type(words.dtype)
+        source = _address(context, builder, signature.replace(args=[items]), args[2:], 16)
+        block = builder.load(builder.bitcast(source, ir.VectorType(_INT, 16).as_pointer()), align=1)
+        block = builder.zext(block, ir.VectorType(lane, 16))
+        block = builder.or_(block, _splat(builder, args[4], 16))
+        target = _address(context, builder, signature, args, 16)
+        builder.store(block, builder.bitcast(target, block.type.as_pointer()), align=1)
+
+    return types.none(words, types.int64, items, types.int64, words.dtype), lower

@@ -62,32 +62,28 @@ class Stored(Generic[Record]):
 
     def load(self) -> Record:
         """The whole record, in the types that it was stored with."""
-        with self.reader() as read:
-            fields = self._fields.items()
-            return self._kind(*(read(name).astype(each.dtype, copy=False) for name, each in fields))
+        fields = self._fields.items()
+        return self._kind(*(self.read(name).astype(each.dtype, copy=False) for name, each in fields))
+
+    def read(self, field: str, start: int = 0, stop: int | None = None) -> np.ndarray:
+        """Part of one array, in its narrow type."""
+        if (arrays := self._arrays) is not None:
+            return arrays[field][start:stop]
+        size, _, dtype = self._fields[field]
+        values = np.empty((size if stop is None else int(stop)) - int(start), dtype)
+        self._read_file(values, field, int(start))
+        return values
+
+    def read_into(self, values: np.ndarray, field: str, start: int) -> None:
+        """Fill `values` from part of one array."""
+        if self._arrays is None and values.dtype == self._fields[field].narrow_dtype:
+            self._read_file(values, field, start)
+        else:
+            values[:] = self.read(field, start, start + len(values))
 
     @contextlib.contextmanager
     def reader(self) -> Iterator[Any]:
-        """Give `read(field, start, stop)`, which returns part of an array in its narrow type."""
-        if (arrays := self._arrays) is not None:
-            yield lambda field, start=0, stop=None: arrays[field][start:stop]
-            return
-
-        def read(field: str, start: int = 0, stop: int | None = None) -> np.ndarray:
-            size, _, dtype = self._fields[field]
-            values = np.empty((size if stop is None else int(stop)) - int(start), dtype)
-            position = self._address.positions[field] + int(start) * dtype.itemsize
-            if os.preadv(file, [values.data], position) != values.nbytes:
-                raise OSError(f"{self._address.path} is shorter than it was written")
-            self._scratch.count(read=values.nbytes)
-            return values
-
-        with self._scratch.reporting_failure():
-            file = os.open(self._address.path, os.O_RDONLY)
-            try:
-                yield read
-            finally:
-                os.close(file)
+        yield self.read
 
     def spill(self) -> None:
         """Move the record to disk, if it is in memory."""
@@ -110,6 +106,19 @@ class Stored(Generic[Record]):
         if self._free:
             self._free()
         self._arrays, self._free = {}, None
+
+    def _read_file(self, values: np.ndarray, field: str, start: int) -> None:
+        position = self._address.positions[field] + start * values.itemsize
+        try:
+            file = os.open(self._address.path, os.O_RDONLY)
+            try:
+                if os.preadv(file, [values.data], position) != values.nbytes:
+                    raise OSError(f"{self._address.path} is shorter than it was written")
+            finally:
+                os.close(file)
+        except OSError as error:
+            raise self._scratch.failure(error) from error
+        self._scratch.count(read=values.nbytes)
 
     def _keep(self, arrays: dict[str, np.ndarray]) -> None:
         budget = self._scratch.budget
@@ -202,12 +211,16 @@ class Scratch:
         try:
             yield
         except OSError as error:
-            cause = os.strerror(error.errno) if error.errno else error
-            raise OutputError(
-                f"Cannot use scratch space in {self.parent}: {cause}, after writing "
-                f"{format_size(self.spilled_bytes)}. Free some space, or choose another folder "
-                "with --temp-dir."
-            ) from error
+            raise self.failure(error) from error
+
+    def failure(self, error: OSError) -> OutputError:
+        """The advice for a failure of the disk."""
+        cause = os.strerror(error.errno) if error.errno else error
+        return OutputError(
+            f"Cannot use scratch space in {self.parent}: {cause}, after writing "
+            f"{format_size(self.spilled_bytes)}. Free some space, or choose another folder "
+            "with --temp-dir."
+        )
 
     def _new(self, kind: Any, fields: dict[str, _Field]) -> Stored:
         stored: Stored = Stored(self, kind, fields)

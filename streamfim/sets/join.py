@@ -97,8 +97,8 @@ def _restore_order(
     piece, place = divmod(number, _RUNS_PER_PIECE)
     found = []
     for partition in answers:
-        with partition[piece].reader() as read:
-            found.append(read("counts", *read("starts", place, place + 2)))
+        stretch = partition[piece].read("starts", place, place + 2)
+        found.append(partition[piece].read("counts", *stretch))
     counts = np.empty(scattered.old_rows.size("values"), np.int64)
     counts[scattered.old_rows.load().values] = np.concatenate(found, dtype=np.int64)
     pieces = np.split(counts, np.cumsum(scattered.part_rows)[:-1])

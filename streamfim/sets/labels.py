@@ -14,6 +14,7 @@ _LONG = unsigned(0xFF << 56)
 _SPREAD = unsigned(0x9E3779B97F4A7C15)
 _BATCH = 512
 _SPARSE_SLOTS = 1 << 19
+_FIRST_CAPACITY = 1 << 9
 
 
 class Texts(NamedTuple):
@@ -25,7 +26,8 @@ class Texts(NamedTuple):
 
 
 class _Table(NamedTuple):
-    slots: np.ndarray  # Pairs of a key, or 0, and a code.
+    slots: np.ndarray  # A code plus one, or 0.
+    keys: np.ndarray  # By slot value. No label's key is 0, which comes first.
     offsets: np.ndarray
     arena: np.ndarray
 
@@ -47,7 +49,10 @@ class LabelTable:
     def __init__(self) -> None:
         self._size = 0
         self._table = _Table(
-            np.zeros(2 << 10, np.uint64), np.zeros(1 << 10, np.int64), np.empty(1 << 12, np.uint8)
+            np.zeros(_slots_for(_FIRST_CAPACITY), np.uint32),
+            np.zeros(_FIRST_CAPACITY, np.uint64),
+            np.zeros(_FIRST_CAPACITY, np.int64),
+            np.empty(8 * _FIRST_CAPACITY, np.uint8),
         )
 
     def __len__(self) -> int:
@@ -56,21 +61,22 @@ class LabelTable:
     @property
     def nbytes(self) -> int:
         """The memory in use."""
-        return self._table.slots.nbytes + 8 * self._size + int(self._table.offsets[self._size])
+        return self._table.slots.nbytes + 16 * self._size + int(self._table.offsets[self._size])
 
     @staticmethod
     def peak_bytes(labels: int, text_bytes: int) -> int:
         """The most memory that a table takes on its way to so many labels."""
-        return 24 * max(1 << (2 * labels).bit_length(), min(8 * labels, _SPARSE_SLOTS)) + (
-            8 * labels + text_bytes
+        # An array that is being enlarged is there twice.
+        return 4 * _slots_for(1 << labels.bit_length()) + 16 * labels + text_bytes + max(
+            8 * labels, text_bytes
         )
 
     def code(self, texts: Texts) -> np.ndarray:
         """The code of each text. New ones are added."""
-        codes, keys = np.empty(len(texts.starts), np.uint32), np.empty(_BATCH, np.uint64)
-        done = 0
+        codes, done = np.empty(len(texts.starts), np.uint32), 0
+        batch = np.empty((3, _BATCH + 1), np.uint64)
         while True:
-            done, self._size = _code(self._table, self._size, texts, done, keys, codes)
+            done, self._size = _code(self._table, self._size, texts, done, batch, codes)
             if done == len(codes):
                 return codes
             self._grow(int(texts.stops[done]) - int(texts.starts[done]))
@@ -82,17 +88,21 @@ class LabelTable:
         return pa.Array.from_buffers(pa.large_binary(), self._size, buffers)[start:]
 
     def _grow(self, next_length: int) -> None:
-        slots, offsets, arena = self._table
+        slots, keys, offsets, arena = self._table
+        del self._table
         if offsets[self._size] + next_length > len(arena):
             arena = _enlarged(arena, 4 * (len(arena) + next_length), offsets[self._size])
-        if self._size + 1 == len(offsets):
-            # A sparse table is faster, as a collision is a mispredicted branch.
-            slot_count = max(len(offsets) * 4, min(len(offsets) * 16, _SPARSE_SLOTS))
-            offsets = _enlarged(offsets, 2 * len(offsets), len(offsets))
-            if 2 * slot_count > len(slots):
-                old, slots = slots, np.zeros(2 * slot_count, np.uint64)
-                _rehash(old, slots)
-        self._table = _Table(slots, offsets, arena)
+        if self._size + 1 == len(keys):
+            keys = _enlarged(keys, 2 * len(keys), len(keys))
+            offsets = _enlarged(offsets, len(keys), len(offsets))
+            slots = np.zeros(_slots_for(len(keys)), np.uint32)
+            _rehash(keys[: self._size + 1], slots)
+        self._table = _Table(slots, keys, offsets, arena)
+
+
+def _slots_for(capacity: int) -> int:
+    """A sparse table is faster, as long as it stays in the processor's cache."""
+    return max(2 * capacity, min(8 * capacity, _SPARSE_SLOTS))
 
 
 def _enlarged(array: np.ndarray, size: int, used: int) -> np.ndarray:
@@ -105,7 +115,7 @@ def _enlarged(array: np.ndarray, size: int, used: int) -> np.ndarray:
 @helper
 def _home(slots: np.ndarray, key: int) -> int:
     mixed = (key ^ key >> unsigned(29)) * _SPREAD
-    return mixed >> unsigned(32) & unsigned(len(slots) - 2)
+    return mixed >> unsigned(32) & unsigned(len(slots) - 1)
 
 
 @helper
@@ -127,56 +137,74 @@ def _key(data: np.ndarray, start: int, stop: int) -> int:
 
 
 @helper
-def _is_label(table: _Table, code: int, data: np.ndarray, start: int, stop: int) -> bool:
+def _is_label(table: _Table, code: int, text: np.ndarray) -> bool:
     """Is this text, of eight bytes or more, the label with that code?"""
-    first = table.offsets[code]
-    if table.offsets[code + unsigned(1)] - first != stop - start:
+    first, last = table.offsets[unsigned(code)], len(text) - 8
+    if table.offsets[unsigned(code + 1)] - first != len(text):
         return False
-    differences = load_word(data, stop - 8) ^ load_word(table.arena, first + stop - start - 8)
-    for position in range(0, stop - start - 8, 8):
-        differences |= load_word(data, start + position) ^ load_word(table.arena, first + position)
+    differences = load_word(text, last) ^ load_word(table.arena, first + last)
+    for position in range(0, last, 8):
+        differences |= load_word(text, position) ^ load_word(table.arena, first + position)
     return differences == 0
 
 
 @kernel
 def _code(
-    table: _Table, size: int, texts: Texts, done: int, keys: np.ndarray, codes: np.ndarray
+    table: _Table, size: int, texts: Texts, done: int, batch: np.ndarray, codes: np.ndarray
 ) -> tuple[int, int]:
-    """Code texts from `done` on, until the table is full. Return the texts done and its size."""
-    slots, mask = table.slots, unsigned(len(table.slots) - 2)
-    for first in range(done, len(codes), len(keys)):
-        starts, stops = texts.starts[first : first + len(keys)], texts.stops[first:]
-        batch_codes = codes[first:]
+    """Code texts from `done` on, until the table is full. Return the texts done and its size.
+
+    Most texts are in their home slot. Those are settled by short loops without a branch, whose
+    cache misses overlap.
+    """
+    keys, homes, unsettled = batch[0], batch[1], batch[2]
+    for first in range(done, len(codes), _BATCH):
+        starts, stops = texts.starts[first : first + _BATCH], texts.stops[first:]
+        found, left = codes[first:], unsigned(0)
         for text in range(len(starts)):
             keys[text] = _key(texts.data, signed(starts[text]), signed(stops[text]))
-            prefetch(slots, _home(slots, keys[text]))
+            homes[text] = _home(table.slots, keys[text])
         for text in range(len(starts)):
-            key, start, stop = keys[text], signed(starts[text]), signed(stops[text])
-            slot = _home(slots, key)
-            while slots[slot] != key or (
-                key >= _LONG
-                and not _is_label(table, slots[slot + unsigned(1)], texts.data, start, stop)
-            ):
-                if slots[slot]:
-                    slot = (slot + unsigned(2)) & mask
-                    continue
-                end = table.offsets[size]
-                if size + 1 == len(table.offsets) or end + stop - start > len(table.arena):
-                    return first + text, size
-                for position in range(stop - start):
-                    table.arena[end + position] = texts.data[start + position]
-                slots[slot], slots[slot + unsigned(1)] = key, size
-                size += 1
-                table.offsets[size] = end + stop - start
-            batch_codes[text] = slots[slot + unsigned(1)]
+            found[text] = table.slots[homes[text]]
+        for text in range(len(starts)):
+            unsettled[left] = text
+            left += unsigned((table.keys[found[text]] != keys[text]) | (keys[text] >= _LONG))
+            found[text] -= 1
+        for place in range(left):
+            ahead = found[unsettled[min(place + unsigned(8), left - unsigned(1))]]
+            prefetch(table.arena, table.offsets[min(ahead, np.uint32(size))])
+            text = signed(unsettled[place])
+            code = _settle(table, size, keys[text], texts.data[starts[text] : stops[text]])
+            if code < 0:
+                return first + text, size
+            found[text] = code
+            size += code == size
     return len(codes), size
 
 
+@helper
+def _settle(table: _Table, size: int, key: int, text: np.ndarray) -> int:
+    """The text's code, which is `size` if it is new, or -1 if there is no room for it."""
+    slot = _home(table.slots, key)
+    while table.slots[slot]:
+        code = signed(table.slots[slot]) - 1
+        if table.keys[table.slots[slot]] == key and (key < _LONG or _is_label(table, code, text)):
+            return code
+        slot = (slot + unsigned(1)) & unsigned(len(table.slots) - 1)
+    end = table.offsets[size]
+    if size + 1 == len(table.keys) or end + len(text) > len(table.arena):
+        return -1
+    for position in range(len(text)):
+        table.arena[unsigned(end + position)] = text[position]
+    table.slots[slot], table.keys[size + 1], table.offsets[size + 1] = size + 1, key, end + len(text)
+    return size
+
+
 @kernel
-def _rehash(old: np.ndarray, slots: np.ndarray) -> None:
-    for position in range(0, len(old), 2):
-        if old[position]:
-            slot = _home(slots, old[position])
-            while slots[slot]:
-                slot = (slot + unsigned(2)) & unsigned(len(slots) - 2)
-            slots[slot], slots[slot + unsigned(1)] = old[position], old[position + 1]
+def _rehash(keys: np.ndarray, slots: np.ndarray) -> None:
+    for entry in range(1, len(keys)):
+        prefetch(slots, _home(slots, keys[min(entry + 16, len(keys) - 1)]))
+        slot = _home(slots, keys[entry])
+        while slots[slot]:
+            slot = (slot + unsigned(1)) & unsigned(len(slots) - 1)
+        slots[slot] = entry

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from streamfim.runtime.arrays import starts_of
-from streamfim.runtime.jit import kernel, signed
+from streamfim.runtime.jit import kernel
 from streamfim.runtime.scratch import Stored
 from streamfim.sets.rows import Sets, from_lengths, lengths_of, take
 
@@ -51,8 +51,7 @@ def key_sizes(runs: Sequence[StoredRun], key_count: int, starts_field: str) -> n
     """How much of all the runs each key has, as measured by one of their arrays of starts."""
     sizes = np.zeros(key_count, np.int64)
     for keys, record in runs:
-        with record.reader() as read:
-            sizes[keys.start : keys.stop] += np.diff(read(starts_field).astype(np.int64))
+        sizes[keys.start : keys.stop] += np.diff(record.read(starts_field).astype(np.int64))
     return sizes
 
 
@@ -69,21 +68,20 @@ def read_keys(
     Returns where each run's keys start in what was read, and then the arrays.
     """
     runs = [run for run in runs if overlap(run.keys, keys)]
-    starts, end = np.empty((len(runs), len(keys) + 1), np.int64), 0
-    pieces = {field: [np.empty(0, dtype)] for field, dtype in dtypes.items()}
+    starts, end, stretches = np.empty((len(runs), len(keys) + 1), np.int64), 0, []
     for row, (run_keys, record) in zip(starts, runs, strict=True):
         shared = overlap(run_keys, keys)
-        with record.reader() as read:
-            own = read(
-                starts_field, shared.start - run_keys.start, shared.stop - run_keys.start + 1
-            )
-            for field in pieces:
-                pieces[field].append(read(field, own[0], own[-1]))
         first, last = shared.start - keys.start, shared.stop - keys.start
-        row[:first] = end
-        row[first : last + 1] = own - own[0] + signed(end)
-        row[last:] = end = row[last]
-    return starts, *(np.concatenate(pieces.pop(field), dtype=dtypes[field]) for field in dtypes)
+        own = row[first : last + 1]
+        record.read_into(own, starts_field, shared.start - run_keys.start)
+        stretches.append((record, int(own[0]), end, end := end + int(own[-1] - own[0])))
+        own += end - own[-1]
+        row[:first], row[last:] = own[0], end
+    arrays = {field: np.empty(end, dtype) for field, dtype in dtypes.items()}
+    for record, source, start, stop in stretches:
+        for field, array in arrays.items():
+            record.read_into(array[start:stop], field, source)
+    return starts, *arrays.values()
 
 
 def gather(runs: Sequence[StoredRun], keys: range) -> Gathered:
