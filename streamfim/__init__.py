@@ -23,6 +23,7 @@ _MODULE_OF = {
     "Info": "describing",
     "Itemsets": "itemset_result",
     "Plan": "planning",
+    "Recommendations": "recommending",
     "Rules": "rule_result",
     "Store": "stores",
     "count": "counting",
@@ -35,6 +36,7 @@ _MODULE_OF = {
     "recommend": "recommending",
     "rules": "rule_mining",
 }
+__all__ = sorted([*_MODULE_OF, *(name for name in dir() if name.endswith("Error"))])
 
 
 def __getattr__(name: str) -> Any:

@@ -39,7 +39,7 @@ class Result:
         return display.as_text(self._table)
 
     def _repr_html_(self) -> str:
-        return display.as_html(self._table)  # type: ignore[attr-defined,unused-ignore]
+        return display.as_html(self._table)
 
     def __arrow_c_stream__(self, requested_schema: Any = None) -> Any:
         batches = self._table.batches(self._run.work)

@@ -13,7 +13,13 @@ from streamfim.counting.triangular import (
     cell_bytes,
     frequent_cells,
 )
-from streamfim.counting.triples import TRIPLE_BYTES, Packing, TripleCounter, frequent_triples, packing_for
+from streamfim.counting.triples import (
+    TRIPLE_BYTES,
+    Packing,
+    TripleCounter,
+    frequent_triples,
+    packing_for,
+)
 from streamfim.runtime.scratch import Stored, Values
 from streamfim.runtime.workspace import Workspace
 from streamfim.sets.rows import Parts, Sets

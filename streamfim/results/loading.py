@@ -11,26 +11,23 @@ import pyarrow.compute as pc
 from streamfim.errors import InputError
 from streamfim.query.output import format_of
 from streamfim.results.files import READERS, RULE_COLUMNS
-from streamfim.results.measures import MEASURES
-from streamfim.results.rule_table import ROWS_PER_RULE, RuleTable
+from streamfim.results.measures import DEFAULT_MEASURES, MEASURES
+from streamfim.results.rule_table import ROWS_PER_RULE, RuleTable, store_rules
 from streamfim.results.table import ItemsetTable, names_column
-from streamfim.runtime.arrays import cut, to_arrow, to_numpy
+from streamfim.runtime.arrays import to_arrow, to_numpy
 from streamfim.runtime.coordinator import Coordinator
 from streamfim.runtime.scratch import Stored, Values
 from streamfim.runtime.workspace import Workspace
 from streamfim.sets.labels import LabelTable, texts_of
 from streamfim.sets.recode import codes_for, recode
 from streamfim.sets.rows import (
-    ITEM_BYTES,
-    ROW_BYTES,
     Parts,
     Sets,
-    between,
     concatenate,
     from_lengths,
     take,
 )
-from streamfim.sets.sink import part_bytes
+from streamfim.sets.sink import store
 
 
 def load_table(work: Coordinator, path: Path, kind: str | None = None) -> ItemsetTable | RuleTable:
@@ -59,7 +56,7 @@ def load_table(work: Coordinator, path: Path, kind: str | None = None) -> Itemse
     about.pop("summary", None)
     if not rows.are_rules:
         return ItemsetTable(parts, labels, rows.baskets, names, about)
-    measures = [name for name in columns if name in MEASURES]
+    measures = [name for name in columns if name in MEASURES.keys() - DEFAULT_MEASURES]
     about["rule_query"] = {**about.get("rule_query", {}), "measure": measures}
     return RuleTable(parts, labels, rows.baskets, names, about)
 
@@ -87,15 +84,10 @@ class _Rows:
             ]
             own = from_lengths(np.zeros(batch.num_rows, int), np.empty(0), _counts(batch, "count"))
             interleaved = np.arange(ROWS_PER_RULE * batch.num_rows).reshape(ROWS_PER_RULE, -1).T
-            stored = take(concatenate([*sides, own]), interleaved.ravel())
+            rules = take(concatenate([*sides, own]), interleaved.ravel())
+            self._parts += store_rules(self._work, rules)
         else:
-            stored = self._sets(batch, "items", "count")
-        stride = len(stored.counts) // batch.num_rows
-        sizes = np.diff(stored.offsets[::stride]) * np.int64(ITEM_BYTES) + stride * ROW_BYTES
-        for rows in cut(sizes, part_bytes(self._work)):
-            self._parts.append(
-                self._work.put(between(stored, rows.start * stride, rows.stop * stride))
-            )
+            self._parts += store(self._work, self._sets(batch, "items", "count"))
         if not self.baskets and {"count", "support"}.issubset(batch.schema.names):
             row = pc.index(batch["count"], pc.max(batch["count"])).as_py()
             count, support = batch["count"][row].as_py(), batch["support"][row].as_py()

@@ -15,6 +15,7 @@ from streamfim.runtime import machine
 from streamfim.runtime.budget import COMPILER_BYTES, LATE_LIBRARY_BYTES, MB, Budget
 from streamfim.runtime.executor import Call, Executor, Threads, Window
 from streamfim.runtime.folder import sweep_abandoned
+from streamfim.runtime.forecast import DiskForecast
 from streamfim.runtime.jit import on_compiling
 from streamfim.runtime.profile import Profile, Step
 from streamfim.runtime.progress import Progress
@@ -126,7 +127,13 @@ class Coordinator(Workspace):
         *shared: Any,
         units: float | None = None,
     ) -> Iterator[Result]:
-        call = self._call(task, shared, unseen if units is None else self.advance)
+        forecast = DiskForecast(self.scratch, units or 0, self.workers)
+
+        def advance(done: float) -> None:
+            self.advance(done)
+            forecast.advance(done)
+
+        call = self._call(task, shared, unseen if units is None else advance)
         return self._results(self._executor(self._cluster), call, jobs, Window(self.workers), units)
 
     def stream_here(

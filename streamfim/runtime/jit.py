@@ -28,10 +28,13 @@ _FLAGS = {"nogil": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrappe
 
 
 class _Cache(FunctionCache):
-    """numba's own cache first loads all that compiling takes: 0.2 s and 20 MB for nothing."""
-
     def load_overload(self, sig: Any, target_context: Any) -> Any:
+        # numba would first load all that compiling takes: 0.2 s and 25 MB for nothing.
         return self._load_overload(sig, target_context)
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with contextlib.suppress(OSError):  # A full disk need not end the run.
+            super().save_overload(sig, data)
 
 
 def kernel(function: Function) -> Function:

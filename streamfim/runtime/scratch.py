@@ -21,6 +21,7 @@ from streamfim.query.wording import format_size
 from streamfim.runtime.arrays import to_arrow
 from streamfim.runtime.budget import Budget
 from streamfim.runtime.folder import Folder, ScratchFolder
+from streamfim.runtime.tally import Tally
 
 Record = TypeVar("Record", bound=tuple)
 
@@ -143,7 +144,9 @@ class Stored(Generic[Record]):
 
     def _own(self, address: Address, folder: Folder) -> None:
         self._address, self._arrays = address, None
-        self._free = weakref.finalize(self, _unlink, address.path, folder, os.getpid())
+        on_disk, size = self._scratch.on_disk, self.stored_bytes
+        on_disk.add(size)
+        self._free = weakref.finalize(self, _unlink, address.path, folder, os.getpid(), on_disk, size)
 
 
 class Scratch:
@@ -154,6 +157,7 @@ class Scratch:
         self.parent = parent
         self.bytes_read = 0
         self.spilled_bytes = 0
+        self.on_disk = Tally()
         self._records: weakref.WeakSet[Stored] = weakref.WeakSet()
         self._folder = weakref.ref(lent) if lent else None
         self._lock = threading.Lock()
@@ -257,7 +261,8 @@ def _write_arrow(path: Path, arrays: dict[str, np.ndarray]) -> dict[str, int]:
         }
 
 
-def _unlink(path: str, folder: Folder, owner: int) -> None:
+def _unlink(path: str, folder: Folder, owner: int, on_disk: Tally, size: int) -> None:
     """Remove a file. `folder` is an argument so that it outlives its files."""
     if os.getpid() == owner:
         Path(path).unlink(missing_ok=True)
+        on_disk.add(-size)

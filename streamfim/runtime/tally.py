@@ -6,7 +6,7 @@ import threading
 class Tally:
     """On a cluster a task adds to a copy, and what it added is brought back when it ends."""
 
-    _lock = threading.Lock()
+    _lock = threading.RLock()  # A finalizer may add while this thread does.
 
     def __init__(self, total: float = 0) -> None:
         self.total = total
