@@ -6,8 +6,8 @@ from streamfim.cli.group import streamfim_command
 
 HEAD = """# Commands
 
-This page is the `--help` of every command, as `scripts/command_reference.py` prints it. Each command
-is one library call with the same names: `--min-count 5` is `min_count=5`.
+This page is the `--help` of every command, as `scripts/command_reference.py` prints it. Each
+command is one library call with the same names: `--min-count 5` is `min_count=5`.
 
 The exit status is 0 when done (an empty result too), 1 for bad input or a failed run, 2 for a wrong
 call, and 130 after Ctrl-C."""

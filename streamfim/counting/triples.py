@@ -101,7 +101,9 @@ def _sum_runs(runs: Sequence[StoredRun], items: range, packing: Packing, least: 
 
 
 @kernel
-def _count_chunk(found: Occurrences, first: int, shift: int, tally: np.ndarray, out: _Packed) -> int:
+def _count_chunk(
+    found: Occurrences, first: int, shift: int, tally: np.ndarray, out: _Packed
+) -> int:
     """Count the items from `first` on while `out` has room, and return the first one left."""
     for item in range(first, len(tally)):
         end = out.starts[item - first]
@@ -126,7 +128,9 @@ def _copy_partners(found: Occurrences, first: int, last: int, shift: int, words:
         if end + signed(stop - start) + _LANES > len(words):
             return -1
         for block in range(0, signed(stop - start), _LANES):
-            copy_items(words, end + block, found.baskets.items, signed(start) + block, count << shift)
+            copy_items(
+                words, end + block, found.baskets.items, signed(start) + block, count << shift
+            )
         end += signed(stop - start)
     return end
 

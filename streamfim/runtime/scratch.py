@@ -64,7 +64,9 @@ class Stored(Generic[Record]):
     def load(self) -> Record:
         """The whole record, in the types that it was stored with."""
         fields = self._fields.items()
-        return self._kind(*(self.read(name).astype(each.dtype, copy=False) for name, each in fields))
+        return self._kind(
+            *(self.read(name).astype(each.dtype, copy=False) for name, each in fields)
+        )
 
     def read(self, field: str, start: int = 0, stop: int | None = None) -> np.ndarray:
         """Part of one array, in its narrow type."""
@@ -146,7 +148,9 @@ class Stored(Generic[Record]):
         self._address, self._arrays = address, None
         on_disk, size = self._scratch.on_disk, self.stored_bytes
         on_disk.add(size)
-        self._free = weakref.finalize(self, _unlink, address.path, folder, os.getpid(), on_disk, size)
+        self._free = weakref.finalize(
+            self, _unlink, address.path, folder, os.getpid(), on_disk, size
+        )
 
 
 class Scratch:

@@ -67,8 +67,11 @@ class LabelTable:
     def peak_bytes(labels: int, text_bytes: int) -> int:
         """The most memory that a table takes on its way to so many labels."""
         # An array that is being enlarged is there twice.
-        return 4 * _slots_for(1 << labels.bit_length()) + 16 * labels + text_bytes + max(
-            8 * labels, text_bytes
+        return (
+            4 * _slots_for(1 << labels.bit_length())
+            + 16 * labels
+            + text_bytes
+            + max(8 * labels, text_bytes)
         )
 
     def code(self, texts: Texts) -> np.ndarray:
@@ -196,7 +199,11 @@ def _settle(table: _Table, size: int, key: int, text: np.ndarray) -> int:
         return -1
     for position in range(len(text)):
         table.arena[unsigned(end + position)] = text[position]
-    table.slots[slot], table.keys[size + 1], table.offsets[size + 1] = size + 1, key, end + len(text)
+    table.slots[slot], table.keys[size + 1], table.offsets[size + 1] = (
+        size + 1,
+        key,
+        end + len(text),
+    )
     return size
 
 
