@@ -154,11 +154,15 @@ def long_baskets() -> Iterator[Outcome]:
 
 def explosions() -> Iterator[Outcome]:
     forty = written("forty.dat", lambda file: file.write(2 * line_of(range(40))))
-    yield refused("Two baskets of 40 items, `--top 1`", run("mine", forty, "--top", 1), "--max-length")
-    with tarfile.open(next((PUBLIC_DATA / "wild").glob("online-retail-by-day*.tar.gz"))) as packed:
+    yield refused(
+        "Two baskets of 40 items, `--top 1`", run("mine", forty, "--top", 1), "--max-length"
+    )
+    with tarfile.open(PUBLIC_DATA / "wild/online-retail-by-day.tar.gz") as packed:
         first = min(name for name in packed.getnames() if name.endswith(".csv"))
         day = written("first-day.csv", lambda file: file.write(packed.extractfile(first).read()))
-    measured = run("mine", day, "--basket-id", "InvoiceNo", "--item", "StockCode", "--min-support", "1%")
+    measured = run(
+        "mine", day, "--basket-id", "InvoiceNo", "--item", "StockCode", "--min-support", "1%"
+    )
     yield refused("Online Retail's first day at 1%", measured, "--kind closed")
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from streamfim.errors import UsageError
 from streamfim.query.reading import Reading
 from streamfim.query.resources import Resources
-from streamfim.readers.opening import paths_of
+from streamfim.readers.paths import paths_of
 from streamfim.results.profile_page import write_profile
 from streamfim.runtime.atomic import check_writable
 from streamfim.runtime.coordinator import Coordinator
@@ -42,5 +42,6 @@ class Run:
         if path is None:
             return
         check_writable(path)
-        if path.exists() and any(each.exists() and path.samefile(each) for each in self.inputs):
+        inputs = self.inputs + paths_of(self.reading.lookup)
+        if path.exists() and any(each.exists() and path.samefile(each) for each in inputs):
             raise UsageError(f"{path} is an input, and would be overwritten. Choose another name.")

@@ -12,6 +12,7 @@ import click
 from streamfim.errors import StreamfimError, UsageError
 from streamfim.query.itemsets import MissingThresholdError
 from streamfim.query.options import Options, flag_of
+from streamfim.query.reading import AmbiguousInputError
 from streamfim.query.wording import printable
 
 _GROUPS = [
@@ -47,11 +48,13 @@ class Command(click.Command):
                     formatter.write_dl(records, col_max=24)
 
     def invoke(self, ctx: click.Context) -> Any:
+        typed = shlex.join(["streamfim", *sys.argv[1:]])
         try:
             return super().invoke(ctx)
         except MissingThresholdError as error:
-            command = shlex.join(["streamfim", *sys.argv[1:], "--min-support", "1%"])
-            _fail(f"{error} Try:\n  {command}", 2)
+            _fail(f"{error} Try:\n  {typed} --min-support 1%", 2)
+        except AmbiguousInputError as error:
+            _fail(error.offering(lambda choice: f"{typed} {choice.as_flags()}"), 1)
         except StreamfimError as error:
             _fail(str(error), 2 if isinstance(error, UsageError) else 1)
         except KeyboardInterrupt:

@@ -25,6 +25,7 @@ TASK_SHARE = 0.55
 # Below the first, fewer threads run. Above the second, larger buffers would be no faster.
 SMALLEST_TASK_BYTES = 12 * MB
 LARGEST_TASK_BYTES = 512 * MB
+_SMALLEST_SPARE = int(SMALLEST_TASK_BYTES / TASK_SHARE)
 
 
 class Budget:
@@ -41,12 +42,14 @@ class Budget:
     @property
     def spare(self) -> int:
         """What the floor and the reservations leave."""
-        return self.limit - self.floor - self.reserved.total()
+        return max(self.limit - self.floor - self.reserved.total(), _SMALLEST_SPARE)
 
     @property
     def reservable(self) -> int:
         """The most that can still be reserved, leaving room for one small task."""
-        return self.spare - int(SMALLEST_TASK_BYTES / TASK_SHARE)
+        # A first run must not refuse what later ones can do.
+        reserved = self.reserved.total() - self.reserved["compiler"]
+        return self.limit - self.floor - reserved - _SMALLEST_SPARE
 
     @property
     def held_limit(self) -> int:

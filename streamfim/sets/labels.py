@@ -122,7 +122,8 @@ def _home(slots: np.ndarray, key: int) -> int:
 
 
 @helper
-def _key(data: np.ndarray, start: int, stop: int) -> int:
+def text_key(data: np.ndarray, start: int, stop: int) -> int:
+    """A word that equal texts share. Only texts of eight bytes or more can collide."""
     length = stop - start
     if length >= 8:
         key = unsigned(length)
@@ -165,7 +166,7 @@ def _code(
         starts, stops = texts.starts[first : first + _BATCH], texts.stops[first:]
         found, left = codes[first:], unsigned(0)
         for text in range(len(starts)):
-            keys[text] = _key(texts.data, signed(starts[text]), signed(stops[text]))
+            keys[text] = text_key(texts.data, signed(starts[text]), signed(stops[text]))
             homes[text] = _home(table.slots, keys[text])
         for text in range(len(starts)):
             found[text] = table.slots[homes[text]]

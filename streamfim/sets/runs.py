@@ -51,7 +51,8 @@ def key_sizes(runs: Sequence[StoredRun], key_count: int, starts_field: str) -> n
     """How much of all the runs each key has, as measured by one of their arrays of starts."""
     sizes = np.zeros(key_count, np.int64)
     for keys, record in runs:
-        sizes[keys.start : keys.stop] += np.diff(record.read(starts_field).astype(np.int64))
+        starts: np.ndarray = record.read(starts_field).astype(np.int64)
+        sizes[keys.start : keys.stop] += np.diff(starts)
     return sizes
 
 

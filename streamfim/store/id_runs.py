@@ -14,7 +14,7 @@ from streamfim.runtime.arrays import starts_of
 from streamfim.runtime.bits import load_word
 from streamfim.runtime.jit import helper, kernel, signed, unsigned
 from streamfim.runtime.workspace import Workspace
-from streamfim.sets.labels import Texts, _key, texts_of
+from streamfim.sets.labels import Texts, text_key, texts_of
 from streamfim.sets.recode import DROPPED
 from streamfim.sets.rows import Sets, allocate, between
 from streamfim.sets.runs import StoredRun, read_keys
@@ -103,7 +103,7 @@ def _pack(rows: Sets, ids: Texts, words: np.ndarray, keys: np.ndarray, sizes: np
     count, head, end, key, last_hash = 0, 0, 0, 0, unsigned(0)
     for row in range(len(rows.counts)):
         start, stop = signed(ids.starts[row]), signed(ids.stops[row])
-        hashed, begin = _key(ids.data, start, stop), end
+        hashed, begin = text_key(ids.data, start, stop), end
         same = count > 0 and hashed == last_hash and words[head] == stop - start
         if same:
             for step in range((stop - start + 3) // 4):

@@ -8,7 +8,7 @@ from streamfim.query.wording import counted
 from streamfim.readers.columns import shortened
 from streamfim.runtime.arrays import to_arrow
 from streamfim.runtime.jit import kernel, signed
-from streamfim.sets.labels import Texts, _key, texts_of
+from streamfim.sets.labels import Texts, text_key, texts_of
 
 _AT_ONCE = 1 << 15
 
@@ -61,4 +61,4 @@ def _hashes(labels: pa.Array) -> np.ndarray:
 @kernel
 def _hash_each(texts: Texts, hashes: np.ndarray) -> None:
     for text in range(len(hashes)):
-        hashes[text] = _key(texts.data, signed(texts.starts[text]), signed(texts.stops[text]))
+        hashes[text] = text_key(texts.data, signed(texts.starts[text]), signed(texts.stops[text]))
