@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from streamfim.api.change_options import with_changes
 from streamfim.api.itemset_result import Itemsets
 from streamfim.api.reading import read_baskets
 from streamfim.api.run import Run
@@ -12,8 +13,9 @@ from streamfim.query.reading import Reading
 from streamfim.query.resources import Resources
 
 
+@with_changes
 def mine(source: Any, **options: Any) -> Itemsets:
-    """Find the frequent itemsets of a file, several files, or any iterable of baskets.
+    """Find the frequent itemsets of a file, several files, a store, or any iterable of baskets.
 
     The options are those of `streamfim mine`, with underscores. One threshold is needed.
 
@@ -26,5 +28,11 @@ def mine(source: Any, **options: Any) -> Itemsets:
     check_pairing(query, method)
     run = Run(source, options)
     with run.working() as work:
-        baskets = read_baskets(run, source)
-        return Itemsets(run, find_itemsets(work, baskets, query, method), query, baskets)
+        run.baskets = baskets = read_baskets(run, source)
+        if run.snapshot:
+            from streamfim.api.store_mining import mine_store
+
+            table = mine_store(run, baskets, query, method)
+        else:
+            table = find_itemsets(work, baskets, query, method)
+        return Itemsets(run, table, query, baskets)

@@ -2,11 +2,16 @@
 
 from typing import Any
 
-from streamfim.api.ingesting import ingest_source
-from streamfim.api.run import Run
+from streamfim.api.run import Run, store_among
 from streamfim.store.baskets import Baskets
 
 
 def read_baskets(run: Run, source: Any) -> Baskets:
-    """Read the source, once."""
+    """Read the source, once, or open it if it is a store."""
+    if path := store_among(run.inputs):
+        from streamfim.api.store_reading import open_store
+
+        return open_store(run, path)
+    from streamfim.api.ingesting import ingest_source
+
     return ingest_source(run, source)

@@ -1,13 +1,16 @@
 """What every result can do: be counted, iterated, shown, converted and written."""
 
 import collections
+import contextlib
 import dataclasses
 from collections.abc import Iterator
 from typing import Any
 
 import pyarrow as pa
 
+from streamfim.api.change_options import check_changes
 from streamfim.api.run import Run
+from streamfim.query.changes import Changes
 from streamfim.query.options import refuse_unknown
 from streamfim.query.output import Output
 from streamfim.results import display
@@ -94,13 +97,24 @@ class Result:
     def write(self, output: Any = None, **options: Any) -> None:
         """Write all the rows to a file, in the format that its suffix names, or to standard output.
 
-        The options are `format`, `sort` and `limit`.
+        The options are `format`, `sort` and `limit`, and `changes`, `against` and `min_change`.
 
         >>> streamfim.mine([["milk"]], min_count=1).write("itemsets.parquet", limit=10)
         """
-        refuse_unknown(options, Output)
-        target = Output(output=output, **options)
+        refuse_unknown(options, Output, Changes)
+        target, asked = Output.among({**options, "output": output}), Changes.among(options)
+        check_changes(asked, self._run.inputs, target.output)
         self._run.check_output(target.output)
-        with self._run.working() as work:
+        with self._run.working() as work, self._comparing(asked):
             about = {**self._table.about, "summary": self.summary}
             write(work, dataclasses.replace(self._table, about=about), target)
+
+    @contextlib.contextmanager
+    def _comparing(self, asked: Changes) -> Iterator[None]:
+        if not asked.changes:
+            yield
+            return
+        from streamfim.api.changes import comparing
+
+        with self._run.working(), comparing(self._run, self._table, asked):
+            yield

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from streamfim.api.change_options import with_changes
 from streamfim.api.mining import mine
 from streamfim.api.rule_result import Rules, check_query
 from streamfim.associations.top import leading_in, top_rules
@@ -13,6 +14,7 @@ from streamfim.query.resources import Resources
 from streamfim.query.rules import RuleQuery
 
 
+@with_changes
 def rules(source: Any, **options: Any) -> Rules:
     """Find the association rules of a source: `mine` and then `Itemsets.rules`, in one call.
 

@@ -3,15 +3,28 @@
 import contextlib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from streamfim.errors import UsageError
 from streamfim.query.reading import Reading
 from streamfim.query.resources import Resources
+from streamfim.query.stores import is_store
 from streamfim.readers.paths import paths_of
 from streamfim.results.profile_page import write_profile
 from streamfim.runtime.atomic import check_writable
 from streamfim.runtime.coordinator import Coordinator
+
+if TYPE_CHECKING:
+    from streamfim.store.baskets import Baskets
+    from streamfim.store.durable.snapshot import Snapshot
+
+
+def store_among(inputs: list[Path]) -> Path | None:
+    """The store that a source names, which must then be all that it names."""
+    stores = [path for path in inputs if is_store(path)]
+    if stores and len(inputs) > 1:
+        raise UsageError(f"{stores[0]} is a store, and is read alone. Add the other files to it.")
+    return stores[0] if stores else None
 
 
 class Run:
@@ -24,6 +37,8 @@ class Run:
         self.read_as: list[str] = []
         self.summary: list[str] = []
         self.batches: list[dict[str, Any]] | None = None  # Only a store has them.
+        self.snapshot: Snapshot | None = None
+        self.baskets: Baskets | None = None  # Those that were mined, for --against.
         self.check_output(self.resources.profile)
         self.work = Coordinator(self.resources, self.inputs)
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from streamfim.cli.framework import say, take
+from streamfim.query.changes import Changes
 from streamfim.query.output import Output
 from streamfim.query.wording import counted, format_size
 
@@ -15,6 +16,8 @@ def deliver(find: Callable[[], Any], noun: str, options: dict[str, Any]) -> Any:
     writing = take(options, Output)
     if target := Output(**writing).output:
         check_writable(target)
+    if "changes" in options:
+        writing |= take(options, Changes)
     result = find()
     result.write(**writing)
     if not options["quiet"]:
@@ -23,5 +26,20 @@ def deliver(find: Callable[[], Any], noun: str, options: dict[str, Any]) -> Any:
             f"Found {counted(len(result), noun)} in {profile['seconds']:.1f} s, with a peak of "
             f"{format_size(profile['peak_memory_bytes'])}."
         )
-        say("\n".join([*result.summary, outcome + f" Wrote {target}." * bool(target)]), err=True)
+        tell([*result.summary, outcome + f" Wrote {target}." * bool(target)], options)
     return result
+
+
+def check_comparison(source: tuple[str, ...], options: dict[str, Any]) -> None:
+    """Refuse a wrong use of --changes before the mining."""
+    if (asked := Changes.among(options)).changes:
+        from streamfim.api.change_options import check_changes
+        from streamfim.readers.paths import paths_of
+
+        check_changes(asked, paths_of(source), Output.among(options).output)
+
+
+def tell(summary: list[str], options: dict[str, Any]) -> None:
+    """Print a summary, unless --quiet was given."""
+    if not options["quiet"]:
+        say("\n".join(summary), err=True)

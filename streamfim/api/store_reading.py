@@ -1,0 +1,71 @@
+"""A store as a source."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from streamfim.api.run import Run
+from streamfim.errors import UsageError
+from streamfim.query.options import flag_of
+from streamfim.query.reading import Reading
+from streamfim.query.wording import counted
+from streamfim.store.baskets import Baskets
+from streamfim.store.durable.catalog import Catalog
+from streamfim.store.durable.entries import Batch
+from streamfim.store.durable.folder import reading
+from streamfim.store.durable.snapshot import leased_snapshot
+
+
+def open_store(run: Run, path: Path) -> Baskets:
+    """The store's baskets as they are now. Only the labels are read, and no chunk."""
+    with run.work.step("open store", level=1) as step:
+        with reading(path, run.resources, run.work.scratch) as store:
+            run.reading = reading_of(store.catalog, run.reading)
+            run.snapshot, batches = leased_snapshot(store), store.catalog.live
+        baskets = run.snapshot.baskets(run.work, batches)
+        step.candidates = len(baskets.labels)
+    run.batches = [described(batch) for batch in batches]
+    run.read_as = list(dict.fromkeys(note for batch in batches for note in batch.read_as))
+    run.summary.append(
+        f"{path} holds {counted(baskets.count, 'basket')} with "
+        f"{counted(len(baskets.labels), 'distinct item')}, in {span_of(batches)}."
+    )
+    return baskets
+
+
+def reading_of(catalog: Catalog, given: Reading) -> Reading:
+    """The options that the first `add` saved. Any that are given again must be the same."""
+    saved, options = catalog.settings.reading, as_saved(given)
+    for name, value in options.items():
+        if saved is not None and saved.get(name) != value:
+            was = (
+                f"with {flag_of(name)} {saved[name]}"
+                if name in saved
+                else f"without {flag_of(name)}"
+            )
+            raise UsageError(
+                f"{catalog.path.parent} reads its files {was}, as its first `add` did. Leave "
+                f"{flag_of(name)} out, or add the files to a new store."
+            )
+    return Reading(**(options if saved is None else saved))
+
+
+def as_saved(options: Reading) -> dict[str, Any]:
+    """Options as JSON values that mean the same in any folder."""
+    if not isinstance(options.lookup, Path | None):
+        raise UsageError("A store reads its lookup table at each `add`. Give it as a file.")
+    return json.loads(json.dumps(options.given(), default=lambda path: str(path.resolve())))
+
+
+def described(batch: Batch) -> dict[str, Any]:
+    """What users are told of a batch."""
+    return {"name": batch.name, "date": batch.date, "baskets": batch.baskets, "path": batch.path}
+
+
+def span_of(batches: list[Batch]) -> str:
+    """Spell how many batches there are, and their dates."""
+    if not batches:
+        return "no batches"
+    first, last = batches[0].date, batches[-1].date
+    dates = f"of {first}" if first == last else f"from {first} to {last}"
+    return f"{len(batches):,} batch{'es' * (len(batches) > 1)} {dates}"

@@ -1,0 +1,98 @@
+"""What earlier runs on a store have counted, and how that is cached there."""
+
+import contextlib
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import pyarrow as pa
+
+from streamfim.errors import StoreError
+from streamfim.runtime.workspace import Workspace
+from streamfim.sets.rows import Parts
+from streamfim.store.durable.entries import SavedRows, from_json
+from streamfim.store.durable.folder import StoreFolder
+from streamfim.store.durable.labelled import load_rows, save_rows
+from streamfim.store.relabel import Labelled
+
+_VERSION = 1
+
+
+class UnprovenError(Exception):
+    """The known counts cannot give the result. The text says why, after "as"."""
+
+
+@dataclass(frozen=True)
+class Layer:
+    """In these chunks together, no unknown itemset of known items has a count above `bound`."""
+
+    chunks: list[str]
+    bound: int
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """The chunks that were counted, by id, and the itemsets that the layers' bounds hold for.
+
+    The first layer is the full run's, which kept the itemsets that reached `support`.
+    """
+
+    versions: dict[str, str]
+    layers: list[Layer]
+    max_length: int | None
+    support: float
+
+    @property
+    def bound(self) -> int:
+        """The highest count that an unknown itemset of known items can have."""
+        return sum(layer.bound for layer in self.layers)
+
+
+class Known(NamedTuple):
+    """Itemsets with all their subsets, and their exact counts. Item `i` is `labels[i]`."""
+
+    labels: pa.Array
+    parts: Parts
+    coverage: Coverage
+
+
+@dataclass(frozen=True)
+class Crowding:
+    """A query had too many itemsets to keep, at this generation of the store."""
+
+    query: str
+    generation: int
+
+
+class Cache(NamedTuple):
+    """One for each store."""
+
+    known: Known | None = None
+    crowding: Crowding | None = None
+
+
+@dataclass(frozen=True)
+class _Entry:
+    version: int
+    crowding: Crowding | None
+    coverage: Coverage | None
+    rows: SavedRows | None
+
+
+def read_cache(work: Workspace, store: StoreFolder) -> Cache:
+    """Copy the cache to the run's scratch. One that is damaged, or another release's, is empty."""
+    saved = store.read_cache()
+    if not saved or saved["version"] != _VERSION:
+        return Cache()
+    entry, known = from_json(_Entry, saved), None
+    if entry.rows:
+        with contextlib.suppress(StoreError):
+            parts, labels, _ = load_rows(work, store.files, entry.rows, "the cache")
+            known = Known(labels, parts, entry.coverage)
+    return Cache(known, entry.crowding)
+
+
+def write_cache(store: StoreFolder, cache: Cache) -> None:
+    """Replace the store's cache."""
+    known = cache.known
+    rows = save_rows(store.files, Labelled(known.parts, known.labels)) if known else None
+    store.write_cache(_Entry(_VERSION, cache.crowding, known.coverage if known else None, rows))

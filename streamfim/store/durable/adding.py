@@ -1,0 +1,174 @@
+"""Turning files into batches, in the catalog as it stands in memory."""
+
+import contextlib
+import dataclasses
+import datetime
+import itertools
+import re
+import shutil
+from pathlib import Path
+from typing import NamedTuple
+
+from streamfim.errors import InputError
+from streamfim.query.reading import Reading
+from streamfim.query.stores import Adding, storable
+from streamfim.readers.paths import STANDARD_INPUT, is_text, name_of, suffix_of
+from streamfim.readers.streams import open_bytes
+from streamfim.runtime.coordinator import Coordinator
+from streamfim.store.durable.contents import Measured, measure, require_unchanged, stamp_of
+from streamfim.store.durable.entries import Batch, Content, Seen
+from streamfim.store.durable.folder import StoreFolder
+from streamfim.store.durable.segments import keep_segments
+from streamfim.store.ingest import ingest
+
+ACTIONS = ADDED, GROWN, REPLACED, SKIPPED = "added", "grown", "replaced", "skipped"
+_ISO_DATE = re.compile(r"(?<!\d)\d{4}-\d\d-\d\d(?!\d)")
+
+
+class Outcome(NamedTuple):
+    """What became of one file."""
+
+    action: str
+    batch: str
+    baskets: int = 0
+    left_out: tuple[str, ...] = ()
+
+
+class Offer(NamedTuple):
+    """A file to read, what to call it, and the path to know it by. A pipe's copy has none."""
+
+    file: Path
+    name: str
+    path: str
+
+
+class Adder:
+    """Adds files to a store with one set of options. The caller commits."""
+
+    def __init__(
+        self, work: Coordinator, store: StoreFolder, adding: Adding, reading: Reading
+    ) -> None:
+        self._work, self._files, self._catalog = work, store.files, store.catalog
+        self._adding = adding
+        # A basket's size is known only once its rows from all the batches are together.
+        self._reading = (
+            dataclasses.replace(reading, max_basket_size=None) if reading.basket_id else reading
+        )
+        oldest_first = sorted(store.catalog.batches.values(), key=lambda batch: batch.position)
+        self._name_at = {batch.path: batch.name for batch in oldest_first if batch.path}
+
+    def add(self, path: Path) -> Outcome:
+        """Add what is new in one file."""
+        if path != STANDARD_INPUT and (path.is_file() or path.is_dir()):
+            return self._add(Offer(path, storable(path), storable(path.resolve())))
+        # A pipe cannot be read twice: for its digest, and for its rows.
+        folder = self._work.scratch.folder()
+        copy = folder.path / f"input{suffix_of(path)}"
+        with (
+            open_bytes(path) as pipe,
+            self._work.scratch.reporting_failure(),
+            copy.open("wb") as file,
+        ):
+            shutil.copyfileobj(pipe, file)
+        return self._add(Offer(copy, storable(name_of(path)), ""))
+
+    def _add(self, offer: Offer) -> Outcome:
+        catalog, adding = self._catalog, self._adding
+        batch = catalog.batches.get(adding.name or self._name_at.get(offer.path, ""))
+        seen, stamp = catalog.paths.get(offer.path), stamp_of(offer.file)
+        forced = batch if adding.name and adding.replace else None
+        if seen and stamp and seen.stamp == stamp and not forced:
+            content = Measured(seen.size, seen.digest)
+        else:
+            content = measure(offer.file, batch or seen)
+        start = forced.start if forced and content.extends else 0
+        if forced and content.extends and self._is_continued(forced):
+            content = Measured(forced.size, forced.digest)
+        elif offer.path:
+            catalog.paths[offer.path] = Seen(offer.path, stamp, content.size, content.digest)
+        if forced:
+            outcome = self._read(REPLACED, offer, content, forced.emptied(), start)
+        else:
+            outcome = self._take(offer, content, batch, seen)
+        if outcome.action != SKIPPED:
+            require_unchanged(offer.file, stamp, content, is_text(offer.file))
+            catalog.contents[content.digest] = Content(content.digest, outcome.batch)
+        return outcome
+
+    def _is_continued(self, batch: Batch) -> bool:
+        """Has what its file gained since gone to a batch of another name?"""
+        others = (each for each in self._catalog.batches.values() if each is not batch)
+        return any((each.path, each.start) == (batch.path, batch.size) for each in others)
+
+    def _take(
+        self, offer: Offer, content: Measured, batch: Batch | None, seen: Seen | None
+    ) -> Outcome:
+        replacing = batch is not None and self._adding.replace
+        if batch and content.digest == batch.digest:
+            return Outcome(SKIPPED, batch.name)
+        if content.digest in self._catalog.contents and not replacing:
+            return self._skip(offer, content)
+        appended = content.by_whole_lines and is_text(offer.file)
+        if batch is None:
+            start = seen.size if seen and appended else 0
+            return self._read(ADDED, offer, content, self._new_batch(offer), start)
+        if appended:
+            return self._read(GROWN, offer, content, batch, batch.size)
+        if content.extends and batch.live and is_text(offer.file):
+            return self._read(GROWN, offer, content, batch.emptied(), batch.start)
+        if replacing:
+            return self._read(REPLACED, offer, content, batch.emptied(), 0)
+        raise InputError(
+            f"{offer.name} has other content than when it became the batch {batch.name}. If it is "
+            "a correction, add --replace. If it is a new batch, give it a new --name."
+        )
+
+    def _skip(self, offer: Offer, content: Measured) -> Outcome:
+        """A batch follows a file that was moved, so that it can go on growing there."""
+        batch = self._catalog.batches[self._catalog.contents[content.digest].batch]
+        moved = batch.path and batch.digest == content.digest and not Path(batch.path).exists()
+        if moved and offer.path not in self._name_at:
+            self._catalog.batches[batch.name] = dataclasses.replace(batch, path=offer.path)
+        return Outcome(SKIPPED, batch.name)
+
+    def _read(
+        self, action: str, offer: Offer, content: Measured, batch: Batch, start: int
+    ) -> Outcome:
+        """Add the file's rows from byte `start` on to those that the batch has."""
+        part = range(start, content.size) if is_text(offer.file) else None
+        found = ingest(self._work, offer.file, self._reading, keep_ids=True, part=part)
+        if batch.baskets and found.read_as != batch.read_as:
+            # The new rows changed what the file looks like, and so how the old ones are read.
+            return self._read(action, offer, content, batch.emptied(), batch.start)
+        segments = keep_segments(self._work, self._files, found.segments, batch.name)
+        baskets = sum(int(segment.baskets_by_length.sum()) for segment in found.segments)
+        self._catalog.batches[batch.name] = dataclasses.replace(
+            batch,
+            date=self._adding.date or batch.date,
+            live=1,
+            path=offer.path,
+            start=batch.start if batch.baskets else start,
+            size=content.size,
+            digest=content.digest,
+            baskets=batch.baskets + baskets,
+            integers=int(found.integers if baskets else batch.integers),
+            read_as=found.read_as,
+            segments=batch.segments + segments,
+            names=batch.names + [self._files.write(names.load()) for names in found.names],
+        )
+        return Outcome(action, batch.name, baskets, tuple(found.left_out))
+
+    def _new_batch(self, offer: Offer) -> Batch:
+        batches = self._catalog.batches
+        numbered = (f"{offer.name} ({number})" for number in itertools.count(2))
+        names = itertools.chain([self._adding.name, offer.name, offer.path], numbered)
+        name = next(name for name in names if name and name not in batches)
+        date = _date_in(offer.name) or datetime.date.today().isoformat()
+        return Batch(name, len(batches), date, 1, offer.path, 0, 0, "", 0, 0, [], [], [])
+
+
+def _date_in(path: str) -> str | None:
+    for text in reversed(_ISO_DATE.findall(path)):
+        with contextlib.suppress(ValueError):
+            return datetime.date.fromisoformat(text).isoformat()
+    return None

@@ -1,0 +1,40 @@
+"""The results that `--changes` compares with.
+
+A new row's earlier count can be exact only while the earlier baskets can be read, so a baseline
+holds on to their files, dropped ones included. That ends when it moves on, or grows old.
+"""
+
+import dataclasses
+
+from streamfim.store.durable.catalog import Catalog
+from streamfim.store.durable.entries import Baseline
+from streamfim.store.durable.folder import StoreFolder
+from streamfim.store.durable.labelled import save_rows
+from streamfim.store.durable.snapshot import Snapshot
+from streamfim.store.relabel import Labelled
+
+MOST_BASELINES = 32
+HELD_GENERATIONS = 100
+
+
+def move_baseline(store: StoreFolder, query: str, rows: Labelled, snapshot: Snapshot) -> None:
+    """Make these rows of a snapshot the query's baseline. The one longest unused may go."""
+    baselines = store.catalog.baselines
+    baselines[query] = Baseline(
+        query=query,
+        position=max((each.position for each in baselines.values()), default=0) + 1,
+        generation=snapshot.generation,
+        baskets=snapshot.count(snapshot.chunks),
+        rows=save_rows(store.files, rows),
+        segments=snapshot.segments,
+    )
+    for oldest in sorted(baselines.values(), key=lambda each: each.position)[:-MOST_BASELINES]:
+        del baselines[oldest.query]
+    store.commit()
+
+
+def release_old_baselines(catalog: Catalog) -> None:
+    """Let go of the baskets of queries that no longer run. Their rows stay."""
+    for query, baseline in catalog.baselines.items():
+        if catalog.settings.generation - baseline.generation > HELD_GENERATIONS:
+            catalog.baselines[query] = dataclasses.replace(baseline, segments=None)

@@ -1,0 +1,58 @@
+"""Verifying every file of a store."""
+
+import shlex
+
+from streamfim.errors import StoreError
+from streamfim.query.wording import counted
+from streamfim.runtime.workspace import Workspace
+from streamfim.store.durable.catalog import check_integrity
+from streamfim.store.durable.entries import Batch, File, files_in
+from streamfim.store.durable.files import DamagedFileError, Files
+from streamfim.store.durable.folder import StoreFolder
+
+_MOST_FINDINGS = 20
+_JOINED, _BASELINE = "the baskets that span batches", "a baseline of --changes"
+
+
+def check_files(work: Workspace, store: StoreFolder) -> int:
+    """Return how many files are sound, or raise with what is damaged and how to repair it."""
+    catalog = store.catalog
+    check_integrity(catalog.path)
+    batches = {f"batch {batch.name}": batch for batch in catalog.live}
+    entries = {**batches, _JOINED: catalog.settings, _BASELINE: list(catalog.baselines.values())}
+    jobs: dict[str, tuple[File, str]] = {}
+    for owner, entry in entries.items():
+        for file in files_in(entry):
+            jobs.setdefault(file.name, (file, owner))
+    results = work.stream_here(_verify, list(jobs.values()), store.files)
+    damaged = [(job[1], found) for job, found in zip(jobs.values(), results, strict=True) if found]
+    if not damaged:
+        return len(jobs)
+    findings = dict(damaged)
+    lines = [f"{store.path} has {counted(len(damaged), 'damaged file')}."]
+    lines += list(findings.values())[:_MOST_FINDINGS]
+    if spoiled := [batch for owner, batch in batches.items() if owner in findings]:
+        lines += [
+            "To repair it, drop the batches and then read each again:",
+            *_repairs(store, spoiled),
+        ]
+    if _JOINED in findings:
+        lines.append(f"The next `add` or `drop` makes {_JOINED} again.")
+    if _BASELINE in findings:
+        lines.append("A run with --changes replaces its baseline. It may need --against once.")
+    raise StoreError("\n".join(lines))
+
+
+def _repairs(store: StoreFolder, batches: list[Batch]) -> list[str]:
+    path = str(store.path)
+    commands = [["drop", path, *(f"--batch={batch.name}" for batch in batches)]]
+    commands += [["add", path, b.path or "FILE", "--replace", f"--name={b.name}"] for b in batches]
+    return [f"  streamfim {shlex.join(words)}" for words in commands]
+
+
+def _verify(work: Workspace, job: tuple[File, str], files: Files) -> str | None:
+    try:
+        files.verify(*job)
+    except DamagedFileError as error:
+        return error.finding
+    return None

@@ -1,0 +1,224 @@
+"""What `add` and `drop` make of files."""
+
+import datetime
+import gzip
+import io
+import shutil
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from store_support import (  # noqa: F401
+    LONG,
+    _unflushed,
+    csv_of,
+    data_files,
+    store_of,
+    write_baskets,
+    write_orders,
+)
+from support import itemset_rows, letters
+
+import streamfim
+from streamfim import InputError, Store, UsageError
+
+
+def counts(source):
+    return {"".join(items): n for items, n in itemset_rows(streamfim.mine(source, min_count=1))}
+
+
+def names(store):
+    return [batch["name"] for batch in store.batches]
+
+
+def append(name, text):
+    with Path(name).open("a") as file:
+        file.write(text)
+
+
+def test_the_same_lines_twice_change_no_file():
+    def night():
+        store = Store("shop.fim")
+        store.add("*.txt")
+        store.drop(keep_days=2)
+        streamfim.rules(store, min_count=1, changes="changes.csv")
+        return {path: path.read_bytes() for path in store.path.rglob("*") if path.is_file()}
+
+    for day, text in enumerate(["ab a", "ab c", "bc"], 1):
+        write_baskets(f"2024-01-0{day}.txt", letters(text))
+    night()  # Files this young are hashed once more.
+    assert night() == night()
+
+
+def test_content_is_added_once_under_any_name_or_compression_even_after_a_drop():
+    store = store_of(letters("ab a"), letters("c"))
+    store.drop(keep_last=1)
+    shutil.copy("2024-01-01.txt", "copy.txt")
+    Path("packed.txt.gz").write_bytes(gzip.compress(Path("2024-01-02.txt").read_bytes()))
+    report = store.add("*.txt", "packed.txt.gz", replace=True)
+    assert (len(report.skipped), counts(store)) == (4, {"c": 1})
+
+
+def test_a_file_that_grew_adds_only_its_new_rows_also_once_dropped():
+    store = Store("shop.fim")
+    store.add(write_orders("log.csv", {1: "ab"}), **LONG)
+    append("log.csv", "1,c\n2,a\n")
+    assert store.add("log.csv").grown == ["log.csv"]
+    assert counts(store) == {"a": 2, "b": 1, "c": 1, "ab": 1, "ac": 1, "bc": 1, "abc": 1}
+    store.drop(batch="log.csv")
+    append("log.csv", "3,d\n")
+    store.add("log.csv")
+    assert counts(store) == {"d": 1}
+
+
+@pytest.mark.parametrize(
+    ("first", "more"),
+    [
+        ("a b\na", " c\nb\n"),
+        ("a b\na", "\nb\n"),
+        ("a b\r\nc\r\n", "a\r\n"),
+        ("whole milk\n", "whole milk,tea\ntea,jam,oil\n"),
+        ("", "a b\n"),
+    ],
+)
+def test_a_file_that_grew_is_read_as_it_would_be_whole(first, more):
+    store = Store("shop.fim")
+    Path("log.txt").write_bytes(first.encode())
+    store.add("log.txt")
+    Path("log.txt").write_bytes((first + more).encode())
+    store.add("log.txt")
+    assert counts(store) == counts("log.txt")
+
+
+def test_a_packed_file_can_grow_and_a_moved_one_goes_on_growing():
+    store = Store("shop.fim")
+    Path("log.txt.gz").write_bytes(gzip.compress(b"a b\n"))
+    store.add("log.txt.gz")
+    Path("log.txt.gz").rename("moved.txt.gz")
+    store.add("moved.txt.gz")
+    Path("moved.txt.gz").write_bytes(gzip.compress(b"a b\na\n"))
+    assert store.add("moved.txt.gz").grown == ["log.txt.gz"]
+    assert counts(store) == {"a": 2, "b": 1, "ab": 1}
+
+
+def test_other_content_at_a_known_path_is_a_correction_or_a_new_batch():
+    store = Store("shop.fim")
+    store.add(write_baskets("today.txt", ["a"]))
+    write_baskets("today.txt", ["b"])
+    with pytest.raises(InputError, match=r"today\.txt has other content.*--replace.*--name"):
+        store.add("today.txt")
+    assert store.add("today.txt", replace=True).replaced == ["today.txt"]
+    assert store.add(write_baskets("today.txt", ["c"]), name="tuesday").added == ["tuesday"]
+    assert counts(store) == {"b": 1, "c": 1}
+    store.add(write_baskets("today.txt", ["a"]), replace=True)
+    assert (counts(store), names(store)) == ({"a": 1, "b": 1}, ["today.txt", "tuesday"])
+
+
+def test_a_growing_file_under_a_new_name_each_night_counts_each_row_once():
+    store = Store("shop.fim")
+    store.add(write_baskets("log.txt", ["a"]), name="monday")
+    store.add(write_baskets("log.txt", ["a", "b"]), name="tuesday")
+    store.drop(keep_last=1)
+    assert counts(store) == {"b": 1}
+    for name in ("monday", "tuesday"):
+        store.add("log.txt", name=name, replace=True)
+    assert counts(store) == {"a": 1, "b": 1}
+
+
+def test_a_dropped_batch_comes_back_only_by_name():
+    store = store_of(["a"])
+    store.drop(batch="2024-01-01")
+    assert not len(streamfim.mine(store, min_support=0.5))
+    store.add("2024-01-01.txt", replace=True, name="2024-01-01.txt")
+    assert counts(store) == {"a": 1}
+
+
+def test_a_pipe_is_a_batch_known_by_its_content(monkeypatch):
+    for text in (b"a b\n", b"a b\n", b"a\n"):
+        monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(text)))
+        Store("shop.fim").add("-")
+    assert counts("shop.fim") == {"a": 2, "b": 1, "ab": 1}
+
+
+def test_dates_come_from_the_option_the_path_or_today_and_windows_count_calendar_days():
+    store = Store("shop.fim")
+    store.add(write_baskets("2023-01-01/2024-02-28.txt", ["a"]))
+    store.add(write_baskets("2020-01-01.txt", ["b"]), date=datetime.date(2024, 3, 1))
+    store.add(write_baskets("2024-02-27.txt", ["c"]))
+    assert [batch["date"] for batch in store.batches] == ["2024-02-27", "2024-02-28", "2024-03-01"]
+    assert store.drop(keep_days=3).dropped == ["2024-02-27.txt"]
+    store.add(write_baskets("2024-99-99.txt", ["d"]))
+    assert store.batches[-1]["date"] == datetime.date.today().isoformat()
+    assert len(store.drop(keep_last=1).dropped) == 2
+
+
+def test_a_basket_in_two_files_is_one_before_and_after_a_drop():
+    store = Store("shop.fim")
+    files = [
+        write_orders("1.csv", {1: "ab", 2: "a", 3: ""}),
+        write_orders("2.csv", {1: "bc", 3: "", 4: "a"}),
+        write_orders("3.csv", {1: "d", 2: "b"}),
+    ]
+    store.add(files[:2], **LONG)
+    store.add(files[2])
+    while files:
+        fresh = streamfim.mine(files, min_count=1, **LONG)
+        assert csv_of(streamfim.mine(store, min_count=1)) == csv_of(fresh)
+        store.drop(batch=files.pop(0))
+
+
+def test_the_first_add_that_succeeds_saves_the_reading_options():
+    store = Store("shop.fim")
+    with pytest.raises(InputError):
+        store.add(write_orders("1.csv", {1: "ab"}), basket_id="invoice", item="item")
+    store.add("1.csv", **LONG)
+    store.add(write_orders("2.csv", {2: "a"}))
+    assert counts(store)["a"] == 2
+    for call in (lambda **o: store.add("2.csv", **o), lambda **o: streamfim.info(store, **o)):
+        with pytest.raises(UsageError, match="without --ignore-case"):
+            call(ignore_case=True)
+
+
+def test_a_window_frees_its_chunks_and_labels():
+    store = Store("shop.fim")
+    for day in range(1, 13):
+        store.add(write_baskets(f"2024-01-{day:02}.txt", [["milk", f"offer{day:02}"]] * 20))
+        store.drop(keep_days=5)
+        streamfim.mine(store, min_count=10, changes="changes.csv")
+        if day == 6:
+            files = len(data_files(store))
+    assert len(data_files(store)) == files
+    assert not any(b"offer07" in path.read_bytes() for path in data_files(store))
+
+
+def test_other_folders_and_files_are_left_alone():
+    write_baskets("notes/keep.txt", ["a"])
+    for path in ("notes", "notes/keep.txt"):
+        with pytest.raises(InputError, match="is not a store"):
+            Store(path).add("notes/keep.txt")
+        with pytest.raises(InputError, match="is not a store"):
+            Store(path).drop(keep_last=1)
+    assert list(Path("notes").iterdir()) == [Path("notes/keep.txt")]
+    store = store_of(["a"])
+    (foreign := store.path / "data" / "mine.arrow").touch()
+    store.drop(batch="2024-01-01.txt")
+    assert data_files(store) == [foreign]
+
+
+@pytest.mark.parametrize(
+    ("call", "error", "message"),
+    [
+        (lambda s: s.drop(), UsageError, "--keep-days"),
+        (lambda s: s.drop(batch="2024-01-03.txt"), InputError, "no batch named.*Did you mean"),
+        (lambda s: s.add("*.txt", name="both"), UsageError, "one batch"),
+        (lambda s: s.add("*.txt", date="31/03/2024"), UsageError, "a date such as"),
+        (lambda s: s.add([["a"]]), UsageError, "A batch is one file"),
+        (lambda s: s.add(s), UsageError, "is a store"),
+        (lambda s: streamfim.info([s, "2024-01-01.txt"]), UsageError, "read alone"),
+        (lambda s: Store("absent").check(), InputError, "There is no store"),
+    ],
+)
+def test_a_wrong_call_says_what_to_do(call, error, message):
+    with pytest.raises(error, match=message):
+        call(store_of(["a"], ["b"]))
