@@ -6,8 +6,6 @@ import io
 import shutil
 from pathlib import Path
 
-import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 from store_support import (  # noqa: F401
     LONG,
