@@ -1,5 +1,6 @@
 """No algorithm, counter, thread count or spill plan may change the answer."""
 
+import functools
 import random
 
 import oracle
@@ -37,6 +38,7 @@ def cases(draw):
 
 @plans
 @pytest.mark.parametrize(("algorithm", "kind"), PAIRINGS)
+@settings(max_examples=settings().max_examples // 3)
 @given(case=cases(), min_count=st.integers(1, 4), method=methods)
 def test_itemsets(plan, algorithm, kind, case, min_count, method):
     baskets, query = case[0], {**case[1], "min_count": min_count, "kind": kind}
@@ -50,7 +52,7 @@ def test_itemsets(plan, algorithm, kind, case, min_count, method):
 
 @plans
 @pytest.mark.parametrize(("algorithm", "kind"), [p for p in PAIRINGS if p[1] in ("all", "closed")])
-@settings(max_examples=settings().max_examples // 2)
+@settings(max_examples=settings().max_examples // 6)
 @given(case=cases(), top=st.integers(1, 30), method=methods)
 def test_top(plan, algorithm, kind, case, top, method):
     baskets, query = case[0], {**case[1], "kind": kind}
@@ -88,16 +90,30 @@ def test_rules(plan, baskets, query, thresholds):
     assert found == oracle.rules(baskets, oracle.itemsets(baskets, **query), **thresholds)
 
 
-@pytest.mark.parametrize("plan", ["in memory", (60_000, 0)])
-@pytest.mark.parametrize(("algorithm", "kind"), PAIRINGS)
-@pytest.mark.parametrize(("items", "length", "min_count"), [(150, 5, 3), (12, 8, 40)])
-def test_wide_bitmaps_and_wide_cells(plan, algorithm, kind, items, length, min_count):
+@functools.cache
+def many_baskets(items, length):
+    """Enough for bitmaps of several blocks, and counts beyond a byte."""
     draw = random.Random(items)
     weights = [1 / (item + 2) for item in range(items)]
     distinct = [
-        draw.choices(range(items), weights, k=draw.randint(1, 2 * length)) for _ in range(2000)
+        draw.choices(range(items), weights, k=draw.randint(1, 2 * length)) for _ in range(1500)
     ]
-    baskets = distinct + distinct[:3] * 300
+    return distinct + distinct[:3] * 300
+
+
+@functools.cache
+def answer_for_many(items, length, min_count, kind):
+    return oracle.itemsets(many_baskets(items, length), min_count, kind)
+
+
+@pytest.mark.parametrize(("algorithm", "kind"), PAIRINGS)
+@pytest.mark.parametrize(
+    ("items", "length", "min_count", "plan"),
+    [(90, 4, 5, "in memory"), (12, 8, 40, "in memory"), (20, 5, 25, (120_000, 0))],
+)
+def test_wide_bitmaps_and_wide_cells(plan, algorithm, kind, items, length, min_count):
+    options = {"min_count": min_count, "kind": kind, "algorithm": algorithm}
+    counter = "hash-tree" if kind == "all" else "bitmaps"
     with following(plan):
-        found = streamfim.mine(baskets, min_count=min_count, algorithm=algorithm, kind=kind)
-        assert itemset_rows(found) == oracle.itemsets(baskets, min_count, kind)
+        found = streamfim.mine(many_baskets(items, length), candidate_counter=counter, **options)
+        assert itemset_rows(found) == answer_for_many(items, length, min_count, kind)

@@ -5,7 +5,8 @@ from typing import Any
 from streamfim.api.result import Result
 from streamfim.api.rule_result import Rules, rules_of
 from streamfim.api.run import Run
-from streamfim.query.itemsets import ItemsetQuery
+from streamfim.query.itemsets import Derivation, ItemsetQuery
+from streamfim.query.options import refuse_unknown
 from streamfim.results.table import ItemsetTable, Table
 from streamfim.store.baskets import Baskets
 
@@ -23,7 +24,7 @@ class Itemsets(Result):
     _table: ItemsetTable
 
     def __init__(
-        self, run: Run, table: Table, query: ItemsetQuery, baskets: Baskets | None
+        self, run: Run, table: Table, query: ItemsetQuery | None, baskets: Baskets | None
     ) -> None:
         super().__init__(run, table)
         self.query, self._baskets = query, baskets
@@ -35,3 +36,21 @@ class Itemsets(Result):
         1
         """
         return rules_of(self._run, self._table, self.query, self._baskets, options)
+
+    def expand(self, **options: Any) -> "Itemsets":
+        """All the frequent itemsets with their counts, if these are all the closed ones.
+
+        The baskets are not read. The one option is `max_results`.
+
+        >>> len(streamfim.mine([["milk", "bread"]], min_count=1, kind="closed").expand())
+        3
+        """
+        from streamfim.mining.expansion import expand_table
+
+        refuse_unknown(options, Derivation)
+        given = {"max_results": self.query.max_results} if self.query else {}
+        max_results = Derivation(**given | options).max_results
+        with self._run.working() as work:
+            table = expand_table(work, self._table, max_results)
+        query = ItemsetQuery(**table.about["query"])
+        return Itemsets(self._run, table, query, self._baskets)

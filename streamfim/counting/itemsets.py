@@ -16,7 +16,9 @@ from streamfim.sets.sort import sort_parts
 from streamfim.store.baskets import Baskets
 
 
-def count_itemsets(work: Workspace, baskets: Baskets, itemsets: Parts) -> Parts:
+def count_itemsets(
+    work: Workspace, baskets: Baskets, itemsets: Parts, counter: str = "auto"
+) -> Parts:
     """The same non-empty rows in the same parts, with their counts in the baskets."""
     used = np.zeros(len(baskets.item_counts), bool)
     for part in itemsets:
@@ -25,7 +27,7 @@ def count_itemsets(work: Workspace, baskets: Baskets, itemsets: Parts) -> Parts:
     ranked = work.map(rarest_first, itemsets, ranking.ranks, len(ranking.items))
     longer = sort_parts(work, work.flat_map(_distinct_longer, ranked), BY_ITEMS)
     if row_count(longer):
-        candidates = survey(work, longer, len(ranking.items))
+        candidates = survey(work, longer, len(ranking.items), counter)
         longer, _ = count_candidates(work, baskets.chunks, ranking.ranks, candidates)
     counts = CountTable(work, longer).counts_of(ranked)
     item_counts = work.put(Values(baskets.item_counts), narrow=False)

@@ -47,7 +47,7 @@ def join_and_prune(work: Workspace, level: Parts, watch: Watch) -> Parts:
 
 def join(work: Workspace, level: Parts, watch: Watch) -> Parts:
     """The union of each two rows that differ only in their last items."""
-    pieces = list(_whole_prefixes(work, level))
+    pieces = list(_whole_prefixes(work, level)) if level else []
     watch.check_detour(sum(work.map(_joins_in, pieces)), "candidates on one level")
     return work.flat_map(_join_part, pieces)
 

@@ -5,20 +5,16 @@ and comes down while there are too few rows. Coming down too far costs little, a
 raises the threshold again.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
 import numpy as np
 
-from streamfim.mining.families import rows_of
-from streamfim.mining.limits import ALL, Goal, Watch
-from streamfim.runtime.scratch import Stored
+from streamfim.mining.histogram import Histogram, histogram_of, merged
+from streamfim.mining.limits import ALL, Watch
 from streamfim.runtime.workspace import Workspace
 from streamfim.sets.rows import Parts, Sets, lengths_of, row_count, where
 from streamfim.sets.sink import store
 from streamfim.store.baskets import Baskets
-
-# Counts, and how many rows have each.
-_Histogram = tuple[np.ndarray, np.ndarray]
 
 # A search for closed itemsets also reports some that turn out not to be.
 _SURPLUS = 1.5
@@ -38,13 +34,13 @@ class _RisingWatch(Watch):
         limits = watch.limits._replace(min_count=floor)
         super().__init__(limits, watch.max_results, watch.goal.included)
         self._target = min(target, self.max_results + 1) if limits.kind == ALL else target
-        self._histogram = _merged([])
+        self._histogram = merged([])
 
     def add(self, found: Sets, rows: np.ndarray) -> None:
         # Astronomical numbers would swallow the others, which taking them back would show.
         rows = rows.clip(-self.max_results - 1, self.max_results + 1)
         with self._lock:
-            self._histogram = _merged([self._histogram, (found.counts, rows)])
+            self._histogram = merged([self._histogram, (found.counts, rows)])
             count, size = _last_place(self._histogram, self._target, self.limits.min_count)
             # Too many ties mean a refusal unless the threshold rises, so no more are needed.
             self.goal.min_count[0] = count + (self.limits.kind == ALL and size > self.max_results)
@@ -53,7 +49,7 @@ class _RisingWatch(Watch):
         self.add(families, rows)
 
     def settle(self, work: Workspace, families: Parts) -> None:
-        histogram = _merged(work.map(_histogram_of, families, self.goal))
+        histogram = merged(work.map(histogram_of, families, self.goal))
         count, size = _last_place(histogram, self._target, self.limits.min_count)
         if self.limits.kind == ALL and size > self.max_results:
             self.refuse(size, count)
@@ -98,7 +94,7 @@ def most_frequent(
         elif found < top and crowded:
             attempt.refuse(*crowded)
         else:
-            count, size = _last_place(_merged(work.map(_histogram_of, parts, None)), top, floor)
+            count, size = _last_place(merged(work.map(histogram_of, parts, None)), top, floor)
             if size > watch.max_results:
                 attempt.refuse(size, count)
             return parts
@@ -131,20 +127,7 @@ def _floors(item_counts: np.ndarray, watch: Watch, top: int) -> tuple[int, int]:
     )
 
 
-def _histogram_of(work: Workspace, part: Stored[Sets], goal: Goal | None) -> _Histogram:
-    """Of the families that a search for `goal` reported, or else of plain itemsets."""
-    sets = part.load()
-    return _merged([(sets.counts, rows_of(sets, goal) if goal else np.ones(len(sets.counts)))])
-
-
-def _merged(histograms: Iterable[_Histogram]) -> _Histogram:
-    """One histogram, with each count once and the highest first."""
-    counts, rows = map(np.concatenate, zip((np.zeros(0, int), []), *histograms, strict=True))
-    distinct = np.unique(counts)
-    return distinct[::-1], np.bincount(np.searchsorted(distinct, counts), rows)[::-1]
-
-
-def _last_place(histogram: _Histogram, target: float, floor: int) -> tuple[int, float]:
+def _last_place(histogram: Histogram, target: float, floor: int) -> tuple[int, float]:
     """The highest count that `target` rows reach, or else the floor, and the rows that reach it."""
     counts, rows = histogram
     sizes = np.cumsum(rows)

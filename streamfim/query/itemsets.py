@@ -18,6 +18,8 @@ KINDS_OF = {
     "apriori": ("all", "negative-border"),
     "eclat": ("all",),
     "fpgrowth": ("all",),
+    "pincer": ("maximal",),
+    "dualize": ("maximal", "negative-border"),
     "divide": ("closed",),
 }
 
@@ -28,6 +30,11 @@ def label(value: Any) -> str:
     if not text or text != text.encode(errors="replace").decode():
         raise ValueError("an item's label")
     return text
+
+
+def _max_results() -> Any:
+    help = "Fail early rather than find more rows."
+    return option(WHAT, help, values.positive, "N", DEFAULT_MAX_RESULTS)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,9 +57,7 @@ class ItemsetQuery(Options):
     exclude: tuple[str, ...] = option(
         WHAT, "Take this item out of the baskets. * is a wildcard.", label, "ITEM", ()
     )
-    max_results: int = option(
-        WHAT, "Fail early rather than find more rows.", values.positive, "N", DEFAULT_MAX_RESULTS
-    )
+    max_results: int = _max_results()
 
     def check(self) -> None:
         thresholds = ("min_support", "min_count", "top")
@@ -81,6 +86,30 @@ class ItemsetQuery(Options):
         while count < baskets and count / baskets < self.min_support:
             count += 1
         return count
+
+
+@dataclass(frozen=True, kw_only=True)
+class Derivation(Options):
+    """The options of listing sets that follow from other sets."""
+
+    max_results: int = _max_results()
+
+
+@dataclass(frozen=True, kw_only=True)
+class CountQuery(Options):
+    """Which itemsets to count."""
+
+    itemsets: Any = option(WHAT, "A result file of itemsets or rules.", lambda given: given, "FILE")
+    closure: bool = option(
+        WHAT,
+        "Add the items common to all the baskets that hold each.",
+        values.switch,
+        default=False,
+    )
+
+    def check(self) -> None:
+        if self.itemsets is None:
+            raise UsageError("Give --itemsets, a file that `streamfim mine` or `rules` wrote.")
 
 
 class MissingThresholdError(UsageError):

@@ -1,0 +1,74 @@
+"""Counting given itemsets."""
+
+from typing import Any
+
+from streamfim.api.itemset_result import Itemsets
+from streamfim.api.reading import read_baskets
+from streamfim.api.result import Result
+from streamfim.api.run import Run
+from streamfim.counting.closures import with_closures
+from streamfim.counting.recounting import ClosureTable, recount
+from streamfim.errors import UsageError
+from streamfim.query import values
+from streamfim.query.itemsets import CountQuery
+from streamfim.query.options import refuse_unknown
+from streamfim.query.reading import Reading
+from streamfim.query.resources import Resources
+from streamfim.query.wording import counted
+from streamfim.results.loading import load_table
+from streamfim.results.table import ItemsetTable, Table
+from streamfim.store.relabelling import share_labels
+
+
+class Closures(Result):
+    """Itemsets with their counts and closures.
+
+    >>> baskets = [["milk", "bread"], ["milk"]]
+    >>> found = streamfim.count(baskets, streamfim.mine(baskets, min_count=1), closure=True)
+    >>> [(row.items, row.closure) for row in found][:2]
+    [(['milk'], ['milk']), (['bread'], ['bread', 'milk'])]
+    """
+
+    _row_name = "Itemset"
+
+
+def count(source: Any, itemsets: Any = None, **options: Any) -> Itemsets | Closures:
+    """Count the itemsets of a result, or of its file, in a source: exactly, frequent or not.
+
+    Each distinct itemset is a row, and that of a rule is its two sides together. With
+    `closure=True`, a row also has the items common to all the baskets that hold it.
+
+    >>> last_week = streamfim.mine([["milk", "tea"], ["milk"]], min_count=1)
+    >>> [(row.items, row.count) for row in count([["milk", "bread"]], last_week)]
+    [(['milk'], 1), (['tea'], 0), (['milk', 'tea'], 0)]
+    """
+    refuse_unknown(options, CountQuery, Reading, Resources)
+    query = CountQuery.among({**options, "itemsets": itemsets})
+    run = Run(source, options)
+    with run.working() as work:
+        given = _table_of(run, itemsets)
+        read = read_baskets(run, source)
+        if not isinstance(itemsets, Result):
+            run.inputs = [*run.inputs, values.path(itemsets)]
+        baskets, items = share_labels(work, read, given.labels)
+        parts = recount(work, baskets, given, items)
+        about = {"counted": True, "items": len(read.labels), "notes": []}
+        if unknown := len(baskets.labels) - len(read.labels):
+            about["notes"] = [f"No basket has {counted(unknown, 'label')} of the itemsets."]
+        figures = baskets.labels, baskets.count, baskets.names, about
+        if query.closure:
+            return Closures(run, ClosureTable(with_closures(work, baskets, parts), *figures))
+        return Itemsets(run, ItemsetTable(parts, *figures), None, baskets)
+
+
+def _table_of(run: Run, itemsets: Any) -> Table:
+    if isinstance(itemsets, Result) and itemsets._table.kind in ("itemsets", "rules"):
+        return itemsets._table
+    try:
+        path = values.path(itemsets)
+    except ValueError:
+        raise UsageError(
+            f"itemsets must be itemsets or rules that were found, or their file, not a "
+            f"{type(itemsets).__name__}."
+        ) from None
+    return load_table(run.work, path)
