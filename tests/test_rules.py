@@ -1,11 +1,13 @@
 """Constraints, pruning and --top for rules, and rules from itemsets without their baskets."""
 
+from unittest import mock
+
 import oracle
 import pytest
 import rule_oracle
 from hypothesis import given
 from hypothesis import strategies as st
-from support import FIXTURES, following, letters, plans, rule_rows, shared, small_baskets
+from support import FIXTURES, following, letters, rule_rows, shared, small_baskets
 
 import streamfim
 
@@ -29,11 +31,16 @@ constraints = st.fixed_dictionaries(
 )
 
 
+def indexing(share):
+    """With no share of the memory for an index, the counts of sides come from a join."""
+    return mock.patch("streamfim.associations.sides.INDEX_SHARE", share)
+
+
 def pairs(result):
     return ["".join(rule.antecedent) + ">" + "".join(rule.consequent) for rule in result]
 
 
-@plans
+@pytest.mark.parametrize(("plan", "index_share"), [("in memory", 0.6), ((5_000, 0), 0)])
 @given(
     baskets=all_baskets,
     min_count=st.integers(1, 2),
@@ -41,11 +48,19 @@ def pairs(result):
     min_length=st.sampled_from([1, 1, 3]),
     query=constraints,
 )
-def test_constraints_and_pruning(plan, baskets, min_count, kind, min_length, query):
+def test_constraints_and_pruning(plan, index_share, baskets, min_count, kind, min_length, query):
     mined = {"min_count": min_count, "kind": kind, "min_length": min_length}
-    with following(plan):
+    with following(plan), indexing(index_share):
         found = rule_rows(streamfim.rules(baskets, **mined, **query))
     assert found == rule_oracle.rules(baskets, oracle.itemsets(baskets, **mined), **query)
+
+
+@pytest.mark.parametrize("kind", ["all", "closed"])
+def test_long_consequents_take_many_rounds(kind):
+    baskets = letters("abcdefg×3 abcdef×2 bcdefg aceg bdf×2 ab g")
+    with following((8_000, 0.3)), indexing(0):
+        found = rule_rows(streamfim.rules(baskets, min_count=2, kind=kind))
+    assert found == oracle.rules(baskets, oracle.itemsets(baskets, 2, kind))
 
 
 @pytest.mark.parametrize("plan", ["in memory", (20_000, 0)])
@@ -71,6 +86,13 @@ def test_top(baskets, top, kind, query):
     assert rule_rows(mined.rules(top=top, **query)) == rule_oracle.top(every, top)
     found = streamfim.rules(baskets, top=top, kind=kind, **query)
     assert rule_rows(found) == rule_oracle.top(every, top)
+
+
+def test_top_stops_short_of_an_explosion():
+    baskets = [*letters("ab×9 a×20 b×20 cd×8 c×20 d×20 ef×3"), [f"x{item}" for item in range(40)]]
+    assert pairs(streamfim.rules(baskets, top=2)) == ["f>e", "e>f"]
+    with pytest.raises(streamfim.TooManyResultsError):
+        streamfim.rules(baskets, top=3)
 
 
 def test_included_itemsets_get_their_sides_from_the_baskets():
@@ -139,12 +161,11 @@ def test_a_side_that_names_no_item(threshold):
         streamfim.rules(BASKETS, consequent="Milk", **{threshold: 20})
 
 
-@plans
-@pytest.mark.parametrize("suffix", ["csv", "parquet"])
-def test_rules_from_a_file_of_itemsets(plan, suffix):
+@pytest.mark.parametrize(("suffix", "index_share"), [("csv", 0.6), ("parquet", 0)])
+def test_rules_from_a_file_of_itemsets(suffix, index_share):
     mined = streamfim.mine(BASKETS, min_count=10)
     mined.write(f"itemsets.{suffix}", sort="length")
-    with following(plan):
+    with following("tiny chunks"), indexing(index_share):
         found = streamfim.load(f"itemsets.{suffix}").rules(non_redundant=True)
         assert list(found) == list(mined.rules(non_redundant=True))
 

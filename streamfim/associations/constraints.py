@@ -1,10 +1,11 @@
-"""A rule query in the numbers that the kernel takes, and the thresholds that it cannot prune by."""
+"""A rule query in the numbers that the kernel takes, its other thresholds, and its size limit."""
 
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
+from streamfim.errors import TooManyResultsError
 from streamfim.query.rules import RuleQuery
 from streamfim.results.fisher import ROUNDING
 from streamfim.results.rule_table import counts_of, rules_where
@@ -19,18 +20,19 @@ _NO_LIMIT = 2**31
 class Constraints(NamedTuple):
     """What ends the growth of a consequent."""
 
+    roles: np.ndarray
     min_confidence: float
     max_length: int
     shortest_only: bool
 
 
-def constraints_of(query: RuleQuery) -> Constraints:
+def constraints_of(query: RuleQuery, roles: np.ndarray) -> Constraints:
     """The part of the query that generation can use."""
     # A longer consequent is never more confident, but it may pass a test that a shorter one fails.
     tests = (query.min_lift, query.min_interest, query.max_p_value, query.non_redundant or None)
     shortest_only = query.one_per_itemset and all(test is None for test in tests)
     max_length = min(query.max_consequent_length or _NO_LIMIT, _NO_LIMIT)
-    return Constraints(query.min_confidence, max_length, shortest_only)
+    return Constraints(roles, query.min_confidence, max_length, shortest_only)
 
 
 def roles_of(labels: pa.Array, query: RuleQuery) -> np.ndarray:
@@ -69,3 +71,13 @@ def certain_rules(itemsets: Sets, item_counts: np.ndarray, query: RuleQuery) -> 
     strong = np.add.reduceat((ratios >= query.min_confidence) & (alone > 0), itemsets.offsets[:-1])
     subsets = np.exp2(np.minimum(lengths, 100))
     return float(np.sum(subsets * (1 - np.exp2(-strong)) - 1, where=strong > 0))
+
+
+def check_size(rules: float, max_results: int) -> None:
+    """Refuse if so many rules are too many."""
+    if rules > max_results:
+        size = f"{rules:,.0f}" if rules < 1e15 else f"{rules:.0e}"
+        raise TooManyResultsError(
+            f"There are at least {size} rules, and --max-results is {max_results:,}. Raise the "
+            "threshold or --min-confidence, or set --max-consequent-length or --max-length."
+        )

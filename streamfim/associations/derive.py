@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from streamfim.associations.generation import check_size, generate_rules
+from streamfim.associations.constraints import check_size
+from streamfim.associations.generation import generate_rules
 from streamfim.associations.redundancy import non_redundant
 from streamfim.associations.sides import Mined
 from streamfim.query.itemsets import ItemsetQuery

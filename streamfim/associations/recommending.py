@@ -69,7 +69,7 @@ def _from_block(work: Workspace, block: IndexedRules, baskets: Parts, most: int)
 
 
 def _find_offers(work: Workspace, baskets: Parts, block: IndexedRules, most: int) -> Parts:
-    index = block.index.load()
+    index = block.lookup.load()
     search = allocate_search(index)
     with Collector(work, len(search.found), lambda offers: _best_of(offers, most)) as offers:
         for part in baskets:

@@ -93,8 +93,7 @@ def _keep_marked(
 ) -> Parts:
     rules, first = load_all(job[0]), job[1]
     size = len(rules.counts) // ROWS_PER_RULE
-    with kept.reader() as read:
-        marks = np.unpackbits(read("values", first // 8, (first + size) // 8 + 1))
+    marks = np.unpackbits(kept.read("values", first // 8, (first + size) // 8 + 1))
     return store_rules(work, rules_where(rules, marks[first % 8 :][:size].view(bool)))
 
 

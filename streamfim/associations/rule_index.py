@@ -55,7 +55,7 @@ class Offers(NamedTuple):
 class IndexedRules(NamedTuple):
     """Consecutive rules of a ranking, ready to recommend."""
 
-    index: Stored[RuleIndex]  # type: ignore[assignment]
+    lookup: Stored[RuleIndex]
     offers: Stored[Offers]
 
 

@@ -11,21 +11,24 @@ from streamfim.query.itemsets import ItemsetQuery
 from streamfim.query.wording import printable
 from streamfim.results.table import ItemsetTable
 from streamfim.runtime.arrays import to_arrow
-from streamfim.runtime.scratch import Stored
+from streamfim.runtime.scratch import Stored, Values
 from streamfim.runtime.workspace import Workspace
 from streamfim.sets.index import ABSENT, INDEX_BYTES_PER_ROW, Index, index_rows
 from streamfim.sets.join import CountTable
 from streamfim.sets.rows import (
     Parts,
+    Sets,
     lengths_of,
     load_all,
     loaded_bytes,
     row_count,
+    take,
     where,
 )
 from streamfim.store.baskets import Baskets
 
 INDEX_SHARE = 0.6
+_LARGEST_INDEX_BYTES = 16 << 30  # Its offsets have 32 bits.
 _FROM_BASKETS = "Derive the rules from the baskets, with `streamfim rules`."
 
 
@@ -40,11 +43,6 @@ class Mined(NamedTuple):
     def max_results(self) -> int:
         """The most rules that may come of them."""
         return (self.query or ItemsetQuery).max_results
-
-
-def index_bytes(parts: Parts) -> int:
-    """The most that indexing these rows holds."""
-    return 2 * loaded_bytes(parts) + INDEX_BYTES_PER_ROW * row_count(parts)
 
 
 class SideCounter:
@@ -72,24 +70,23 @@ class SideCounter:
             counts[single.items] = single.counts
         return counts
 
-    def whole_index(self) -> Stored[Index] | None:
-        """An index of all the itemsets, if it fits and should hold every side."""
+    def index(self) -> Stored[Index]:
+        """An index of all the itemsets if it fits, or else of the most frequent."""
         parts = self._table.parts
-        if self.scans_baskets or index_bytes(parts) > self._work.memory * INDEX_SHARE:
-            return None
-        return self._work.map(_index_all, [parts])[0]
+        size = 2 * loaded_bytes(parts) + INDEX_BYTES_PER_ROW * row_count(parts)
+        fits = size <= min(self._work.allowance * INDEX_SHARE, _LARGEST_INDEX_BYTES)
+        return self._work.map(_index_all, [parts if fits else parts[:1]])[0]
 
-    def count(self, sides: Parts) -> Parts:
-        """The same rows in the same parts, with their counts."""
+    def count(self, sides: Parts) -> list[Stored[Values]]:
+        """For each part, the counts of its rows."""
         if self._baskets is not None and self.scans_baskets:
-            return count_itemsets(self._work, self._baskets, sides)
-        counted = self._joined.with_counts(sides)
+            return self._work.map(_counts_of, count_itemsets(self._work, self._baskets, sides))
+        counts = self._joined.counts_of(sides)
         if self._baskets is None:
-            for part in counted:
-                found = part.load()
-                if len((absent := where(found, found.counts == ABSENT)).counts):
-                    raise self._lacking(absent.items[: absent.offsets[1]])
-        return counted
+            for part, found in zip(sides, counts, strict=True):
+                if len(absent := np.flatnonzero(found.load().values == ABSENT)):
+                    raise self._lacking(take(part.load(), absent[:1]).items)
+        return counts
 
     @cached_property
     def _joined(self) -> CountTable:
@@ -106,3 +103,7 @@ class SideCounter:
 
 def _index_all(work: Workspace, parts: Parts) -> Stored[Index]:
     return work.put(index_rows(load_all(parts))[0], narrow=False)
+
+
+def _counts_of(work: Workspace, part: Stored[Sets]) -> Stored[Values]:
+    return work.put(Values(part.load().counts))

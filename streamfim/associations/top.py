@@ -5,9 +5,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from streamfim.associations.constraints import NEITHER, roles_of
+from streamfim.associations.constraints import NEITHER, check_size, roles_of
 from streamfim.associations.derive import derive_rules
-from streamfim.associations.generation import check_size
 from streamfim.associations.sides import Mined
 from streamfim.errors import TooManyResultsError
 from streamfim.mining.planner import find_itemsets
