@@ -29,6 +29,7 @@ class Step:
     peak_memory_bytes: int = 0
     bytes_read: int = 0
     spilled_bytes: int = 0
+    record_bytes: int = 0
     scans: int = 0
     details: dict[str, Any] = dataclasses.field(default_factory=dict)
 
@@ -88,6 +89,11 @@ class Profile:
                 self._step = None
                 step.bytes_read += scratch.bytes_read - read
                 step.spilled_bytes += scratch.spilled_bytes - spilled
+                step.record_bytes = self.record_bytes()
+
+    def record_bytes(self) -> int:
+        """The size of the records that are in use, in memory or on disk."""
+        return sum(record.stored_bytes for record in self._scratch.records())
 
     def to_dict(self) -> dict[str, Any]:
         """The form that `--profile run.json` writes."""

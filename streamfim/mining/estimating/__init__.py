@@ -1,0 +1,1 @@
+"""What a run would find and cost, from trials on a sample of the baskets."""
