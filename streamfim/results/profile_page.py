@@ -6,6 +6,7 @@ from typing import Any
 
 from streamfim.query.output import format_of
 from streamfim.runtime.atomic import replacing
+from streamfim.runtime.machine import return_freed_memory
 
 
 def write_profile(profile: dict[str, Any], path: Path) -> None:
@@ -13,6 +14,7 @@ def write_profile(profile: dict[str, Any], path: Path) -> None:
     if format_of(path) == "html":
         from streamfim.results.page import render_page
 
+        return_freed_memory()  # The page needs room of its own, within the limit.
         content = render_page("profile.html", profile, profile=profile)
     else:
         content = json.dumps(profile, indent=2).encode() + b"\n"

@@ -14,7 +14,7 @@ from streamfim.store.segments import add_tallies
 # An input up to this size is taken whole, and its figures are exact.
 WHOLE_BYTES = 16 * MB
 SMALLEST_SAMPLE_BYTES = 3 * MB
-_LARGEST_SAMPLE_BYTES = 256 * MB
+_LARGEST_SAMPLE_BYTES = 64 * MB
 _SMALLEST_SHARE = 0.005
 _LARGEST_SHARE = 0.2
 # What the threshold should come to in the sample, and the least that says anything.
