@@ -13,8 +13,9 @@ import fim
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
 from mlxtend.frequent_patterns import association_rules
-from timing import PUBLIC_DATA, generated, load_lists, print_row, require_equal, time_call
+from timing import DATA, PUBLIC_DATA, generated, load_lists, print_row, require_equal, time_call
 
 import streamfim
 
@@ -30,19 +31,27 @@ MLXTEND_MEASURES = [
     "kulczynski",
 ]
 
-# The fastest of the joins that were tried: each rule meets only the baskets with its rarest item.
+# The fastest join that was tried: a rule meets only the baskets with its two rarest items, and its
+# other items are tested one by one, which DuckDB does faster than `list_has_all`.
 RECOMMEND = """
-WITH purchases AS (SELECT basket, items, unnest(items) AS item FROM baskets),
-popularity AS (SELECT item, count(*) AS baskets FROM purchases GROUP BY item),
-ranked AS (SELECT *, row_number() OVER (ORDER BY confidence DESC, rowid) AS place FROM rules),
-rarest AS (
-    SELECT place, antecedent, consequent, arg_min(item, baskets) AS item
-    FROM (SELECT *, unnest(antecedent) AS item FROM ranked) JOIN popularity USING (item)
-    GROUP BY ALL
+WITH popularity AS (
+    SELECT item, count(*) AS baskets FROM (SELECT unnest(items) AS item FROM baskets) GROUP BY item
+),
+ranked AS MATERIALIZED (
+    SELECT *, row_number() OVER (ORDER BY confidence DESC, rowid) AS place FROM rules
+),
+keyed AS MATERIALIZED (
+    SELECT place, consequent, list(item ORDER BY coalesce(baskets, 0), item) AS side,
+        side[1] AS first, coalesce(side[2], side[1]) AS second {others}
+    FROM (SELECT place, consequent, unnest(antecedent) AS item FROM ranked)
+    LEFT JOIN popularity USING (item) GROUP BY place, consequent
+),
+pairs AS (
+    SELECT *, unnest(items) AS second FROM (SELECT *, unnest(items) AS first FROM baskets)
 ),
 offers AS (
     SELECT basket, items, place, unnest(consequent) AS item
-    FROM purchases JOIN rarest USING (item) WHERE list_has_all(items, antecedent)
+    FROM pairs JOIN keyed USING (first, second) WHERE true {tests}
 ),
 best AS (
     SELECT basket, item, min(place) AS place FROM offers
@@ -102,17 +111,24 @@ def from_baskets(name: str, path: Path, min_count: int) -> None:
 
 def recommending(shape: str, basket_count: int, rule_count: int) -> None:
     mined = streamfim.mine(load_lists(generated(shape, 100_000, part=1)), min_count=10)
-    mined.rules(top=rule_count).write(path := generated(shape, basket_count).with_suffix(".arrow"))
+    path = DATA / f"{shape}-rules.parquet"
+    mined.rules(top=rule_count).write(path, limit=rule_count)
     lists = pa.array(load_lists(generated(shape, basket_count)))
-    baskets = pa.table({"basket": range(1, len(lists) + 1), "items": lists})
-    database = duckdb.connect()
-    database.from_arrow(baskets).create("baskets")
-    database.from_arrow(rules := streamfim.load(path).to_arrow()).create("rules")
+    database, rules = duckdb.connect(), pq.read_table(path)
+    database.from_arrow(rules).create("rules")
+    numbered = pa.table({"basket": range(1, len(lists) + 1), "items": lists})
+    database.from_arrow(numbered).create("baskets")
+    places = range(3, pc.max(pc.list_value_length(rules["antecedent"])).as_py() + 1)
+    query = RECOMMEND.format(
+        others="".join(f", side[{n}] AS item{n}" for n in places),
+        tests="".join(f" AND (item{n} IS NULL OR list_contains(items, item{n}))" for n in places),
+    )
+    # DuckDB starts from its own tables. streamfim also reads both files and builds its index.
     compare(
         f"Recommendations for {basket_count:,} {shape} baskets from {len(rules):,} rules",
         "DuckDB",
-        lambda: streamfim.recommend(path, baskets=baskets.select(["items"])).to_arrow(),
-        lambda: database.sql(RECOMMEND).to_arrow_table(),
+        lambda: streamfim.recommend(path, baskets=generated(shape, basket_count)).to_arrow(),
+        lambda: database.sql(query).to_arrow_table(),
         lambda ours, theirs: (ours.equals(theirs.cast(ours.schema)), True),
     )
 
@@ -121,17 +137,18 @@ def recommending(shape: str, basket_count: int, rule_count: int) -> None:
 @click.option("--quick", is_flag=True, help="Use small inputs.")
 def main(quick: bool) -> None:
     print_row("Job", "Rows", "streamfim", "Peer", "Its time", "Ratio", header=True)
-    small, large = generated("quest", 100_000, part=1), generated("zipf", 1_000_000)
+    small = generated("quest", 100_000, part=1)
     chess, retail = PUBLIC_DATA / "fimi/chess.dat", PUBLIC_DATA / "fimi/retail.dat"
-    from_itemsets("100,000 quest baskets", small, 200 if quick else 25)
+    from_itemsets("100,000 quest baskets", small, 200 if quick else 8)
     if chess.exists():
         from_itemsets("chess", chess, 2800 if quick else 2490)
         from_baskets("chess", chess, 2557 if quick else 1918)
         from_baskets("retail", retail, 89 if quick else 9)
     from_baskets("100,000 quest baskets", small, 25)
     if not quick:
-        from_baskets("1,000,000 zipf baskets", large, 100)
-    recommending("quest", *((100_000, 10_000) if quick else (1_000_000, 100_000)))
+        from_baskets("1,000,000 zipf baskets", generated("zipf", 1_000_000), 100)
+    for shape in ("quest", "zipf"):
+        recommending(shape, *((20_000, 10_000) if quick else (1_000_000, 100_000)))
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 import csv
 import json
 import math
+import runpy
 from fractions import Fraction
 from pathlib import Path
 
@@ -11,7 +12,7 @@ import pytest
 import rule_oracle
 from hypothesis import example, given
 from hypothesis import strategies as st
-from support import FIXTURES, letters
+from support import FIXTURES, ROOT, letters
 
 import streamfim
 from streamfim.results.measures import MEASURES, Counts
@@ -124,3 +125,9 @@ def test_sorting_by_a_measure_adds_its_column():
     assert "chi_squared" not in found.to_arrow().column_names
     with pytest.raises(streamfim.UsageError, match="Did you mean lift"):
         found.write("rules.csv", sort="lfit")
+
+
+def test_the_docs_list_the_measures_as_they_are_defined():
+    with_table = runpy.run_path(ROOT / "scripts" / "measure_table.py")["with_table"]
+    page = (ROOT / "docs" / "rules.md").read_text()
+    assert page == with_table(page), "run scripts/measure_table.py"

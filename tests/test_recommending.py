@@ -41,6 +41,21 @@ def test_against_brute_force(plan, mined, baskets, sort, top):
     assert found == rule_oracle.recommendations(rule_rows(rules), baskets, SCORES[sort], top)
 
 
+@pytest.mark.parametrize("plan", ["in memory", (12_000, 0)])
+def test_baskets_with_ids_and_items_with_names(plan):
+    lines = (FIXTURES / "baskets.csv").read_text().splitlines()[:120]
+    baskets = [line.split(",") for line in lines]
+    sales = [f"{n},é,{item},{item.upper()}" for n, each in enumerate(baskets, 1) for item in each]
+    Path("sales.csv").write_text("\n".join(["order,shop,item,name", *reversed(sales)]))
+    reading = {"basket_id": ["order", "shop"], "item": "item"}
+    rules = streamfim.rules("sales.csv", min_count=5, item_name="name", **reading)
+    with following(plan):
+        found = rules.recommend(baskets="sales.csv", **reading)
+        expected = rule_oracle.recommendations(rule_rows(rules), baskets)
+        assert rows(found) == [(f"{number} | é", *rest) for number, *rest in expected]
+    assert all(row.item_name == row.item.upper() for row in found)
+
+
 def test_a_second_call_reuses_the_index():
     rules = streamfim.rules(letters("ab×2 ac a"), min_count=1, min_confidence=0.2)
     first, second = rules.recommend("a"), rules.recommend({"b"})

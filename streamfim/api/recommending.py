@@ -1,13 +1,16 @@
 """Recommending items from rules."""
 
+import dataclasses
 import os
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+import pyarrow as pa
+
 from streamfim.api.ingesting import ingest_source
 from streamfim.api.result import Result
 from streamfim.api.run import Run
-from streamfim.associations.numbering import codes_among, numbered_baskets
+from streamfim.associations.numbering import numbered_baskets
 from streamfim.associations.recommending import index_ranked, recommend_items
 from streamfim.errors import InputError, UsageError
 from streamfim.query import values
@@ -21,6 +24,7 @@ from streamfim.results.measures import named_measures, sorting_measure
 from streamfim.results.rule_table import RuleTable
 from streamfim.runtime.arrays import to_arrow
 from streamfim.sets.recode import DROPPED
+from streamfim.store.vocabulary import positions_in
 
 
 class Recommendations(Result):
@@ -80,8 +84,8 @@ class Request:
     def answer(self, rules: RuleTable, indexes: dict[Any, Any]) -> Recommendations:
         """Read the baskets and recommend. `indexes` keeps these rules' index between calls."""
         work, rules = self.run.work, rules.with_measures(self._measures)
-        baskets = ingest_source(self.run, self._source)
-        codes = codes_among(baskets.labels, rules.labels)
+        baskets = ingest_source(self.run, self._source, keep_ids=True)
+        codes = positions_in(*(each.labels.cast(pa.large_string()) for each in (rules, baskets)))
         if self._is_one_basket:
             self.run.summary.clear()
         if len(unknown := baskets.labels.filter(to_arrow(codes == DROPPED))):
@@ -94,7 +98,6 @@ class Request:
         if (blocks := indexes.get(key)) is None:
             indexes.clear()
             blocks = indexes[key] = index_ranked(work, rules, self._sort)
-        numbered = numbered_baskets(work, baskets, codes)
-        return Recommendations(
-            self.run, recommend_items(work, rules, blocks, numbered, self._query.top)
-        )
+        numbered, ids = numbered_baskets(work, baskets, codes)
+        found = recommend_items(work, rules, blocks, numbered, self._query.top)
+        return Recommendations(self.run, dataclasses.replace(found, ids=ids))

@@ -1,15 +1,21 @@
 """How recommendations are stored, and the columns that they make."""
 
-import numpy as np
+from dataclasses import dataclass, field
 
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from streamfim.readers.cleaning import JOINT
 from streamfim.results.rule_table import ROWS_PER_RULE, RuleTable
 from streamfim.results.table import Columns, small_type
-from streamfim.runtime.arrays import to_arrow
-from streamfim.sets.rows import Sets
+from streamfim.runtime.arrays import starts_of, to_arrow
+from streamfim.sets.rows import Parts, Sets, concatenate, take
 
 # A recommendation is its rule's rows, then one with the item, counted by the basket's number.
 SUGGESTED = ROWS_PER_RULE
 ROWS_PER_RECOMMENDATION = ROWS_PER_RULE + 1
+_ID_SEPARATOR = b" | "
 
 
 def suggestions_of(stored: Sets) -> tuple[np.ndarray, np.ndarray]:
@@ -18,18 +24,41 @@ def suggestions_of(stored: Sets) -> tuple[np.ndarray, np.ndarray]:
     return stored.counts[rows].copy(), stored.items[stored.offsets[rows]]
 
 
+@dataclass(frozen=True)
 class RecommendationTable(RuleTable):
     """Items for baskets, each with the rule behind it."""
+
+    # The baskets' ids as rows of bytes, by number. Without ids, the numbers are shown.
+    ids: Parts = field(default_factory=list)
 
     stride = ROWS_PER_RECOMMENDATION
 
     def columns(self, stored: Sets) -> Columns:
         baskets, items = suggestions_of(stored)
         columns: Columns = {
-            "basket": baskets + 1,
+            "basket": self._ids_of(baskets) if self.ids else baskets + 1,
             "item": small_type(self.labels.take(to_arrow(items))),
             **super().columns(stored),
         }
         if self.names is not None:
             columns["item_name"] = small_type(self.names.take(to_arrow(items)))
         return columns
+
+    def _ids_of(self, baskets: np.ndarray) -> pa.Array:
+        distinct, places = np.unique(baskets, return_inverse=True)
+        firsts = starts_of(np.array([part.size("counts") for part in self.ids]))
+        by_part = np.split(distinct, np.searchsorted(distinct, firsts[1:-1]))
+        ids = concatenate(
+            [
+                take(part.load(), numbers - first)
+                for part, numbers, first in zip(self.ids, by_part, firsts, strict=False)
+                if len(numbers)
+            ]
+        )
+        buffers = [None, pa.py_buffer(ids.offsets), pa.py_buffer(ids.items.astype(np.uint8))]
+        texts = pa.Array.from_buffers(pa.binary(), len(distinct), buffers)
+        return (
+            pc.replace_substring(texts, JOINT, _ID_SEPARATOR)
+            .cast(pa.string())
+            .take(to_arrow(places))
+        )
