@@ -185,3 +185,10 @@ def test_groceries():
     assert len(itemsets.rules(max_consequent_length=1)) == 5668
     assert len(itemsets.rules(max_consequent_length=1, non_redundant=True)) == 5096
     assert len(itemsets.rules(max_consequent_length=1, max_p_value=1e-6)) == 1607
+
+
+def test_mushrooms():
+    itemsets = streamfim.mine(shared("wild/mushrooms.csv"), layout="table", min_count=2438)
+    query = {"consequent": "type=*", "min_confidence": 0.9}
+    assert len(itemsets.rules(**query)) == 312
+    assert len(itemsets.rules(**query, non_redundant=True)) == 29

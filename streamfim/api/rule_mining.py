@@ -4,7 +4,9 @@ from typing import Any
 
 from streamfim.api.change_options import with_changes
 from streamfim.api.mining import mine
+from streamfim.api.reading import read_baskets
 from streamfim.api.rule_result import Rules, check_query
+from streamfim.api.run import Run
 from streamfim.associations.top import leading_in, top_rules
 from streamfim.mining.planner import check_pairing
 from streamfim.query.itemsets import ItemsetQuery, Method
@@ -27,14 +29,12 @@ def rules(source: Any, **options: Any) -> Rules:
     refuse_unknown(options, ItemsetQuery, RuleQuery, Method, Reading, Resources)
     asked, method = ItemsetQuery.among(options), Method.among(options)
     query = check_query(options, asked.kind)
-    others = {name: options[name] for name in options.keys() - RuleQuery.names()}
     if not asked.top:
+        others = {name: options[name] for name in options.keys() - RuleQuery.names()}
         return mine(source, **others).rules(**query.given())
     check_pairing(asked, method)
-    # The least that `mine` can be asked, for the sake of its baskets.
-    reading = {name: others[name] for name in others.keys() - ItemsetQuery.names() - {"algorithm"}}
-    commonest = mine(source, top=1, max_length=1, **reading)
-    assert commonest._baskets is not None
-    with commonest._run.working() as work:
-        leading = leading_in(work, commonest._baskets, asked, method, query)
-        return Rules(commonest._run, top_rules(work, leading, query, asked.top, asked.max_results))
+    run = Run(source, options)
+    with run.working() as work:
+        run.baskets = read_baskets(run, source)
+        leading = leading_in(work, run.baskets, asked, method, query)
+        return Rules(run, top_rules(work, leading, query, asked.top, asked.max_results))

@@ -1,7 +1,10 @@
 """Web pages that are one file, need no network, and keep the user's text as text."""
 
+import shutil
+from importlib import resources
+from typing import BinaryIO
+
 import jinja2
-from plotly.offline import get_plotlyjs
 
 from streamfim.query.wording import counted, format_size, printable
 
@@ -15,7 +18,13 @@ _TEMPLATES = jinja2.Environment(
 _TEMPLATES.filters.update(counted=counted, size=format_size, printable=printable)
 
 
-def render_page(template: str, data: object, **values: object) -> bytes:
+def write_page(file: BinaryIO, template: str, data: object, **values: object) -> None:
     """Fill in a template of `pages/` that extends `base.html`. Its script gets `data` as `DATA`."""
-    page = _TEMPLATES.get_template(template).render(data=data, plotly=get_plotlyjs(), **values)
-    return page.encode(errors="replace")  # A file's name need not be valid Unicode.
+    page = _TEMPLATES.get_template(template).render(data=data, **values)
+    # A file's name need not be valid Unicode.
+    before, tag, after = page.encode(errors="replace").partition(b'<script id="plotly">')
+    file.write(before + tag)
+    # As text in the template, the library would take 40 MB.
+    with (resources.files("plotly") / "package_data" / "plotly.min.js").open("rb") as library:
+        shutil.copyfileobj(library, file)
+    file.write(after)

@@ -11,12 +11,11 @@ from streamfim.runtime.machine import return_freed_memory
 
 def write_profile(profile: dict[str, Any], path: Path) -> None:
     """Write one self-contained page if the suffix is `.html`, and otherwise JSON."""
-    if format_of(path) == "html":
-        from streamfim.results.page import render_page
+    with replacing(path) as draft, draft.open("wb") as file:
+        if format_of(path) == "html":
+            from streamfim.results.page import write_page
 
-        return_freed_memory()  # The page needs room of its own, within the limit.
-        content = render_page("profile.html", profile, profile=profile)
-    else:
-        content = json.dumps(profile, indent=2).encode() + b"\n"
-    with replacing(path) as draft:
-        draft.write_bytes(content)
+            return_freed_memory()  # The page needs room of its own, within the limit.
+            write_page(file, "profile.html", profile, profile=profile)
+        else:
+            file.write(json.dumps(profile, indent=2).encode() + b"\n")

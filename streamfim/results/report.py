@@ -8,7 +8,7 @@ from streamfim.query.rules import RuleQuery
 from streamfim.results.display import NAMES_OF, hidden_columns, shorten
 from streamfim.results.measures import MEASURES
 from streamfim.results.ordering import ordered
-from streamfim.results.page import render_page
+from streamfim.results.page import write_page
 from streamfim.results.table import Table
 from streamfim.runtime.workspace import Workspace
 
@@ -38,7 +38,7 @@ def write_report(work: Workspace, table: Table, file: BinaryIO) -> None:
     data = {"kind": table.kind, "ranking": ranking, **_columns(rows, hidden_columns(table))}
     title = _TITLES.get(table.kind, table.kind.capitalize())
     values = {"title": title, "table": table, "shown": rows.num_rows, "query": _query(table)}
-    file.write(render_page("report.html", data, **values))
+    write_page(file, "report.html", data, **values)
 
 
 def _first_rows(work: Workspace, table: Table) -> pa.Table:

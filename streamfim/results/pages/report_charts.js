@@ -17,7 +17,7 @@ function ruleDots(rules, place, marker) {
   const digits = cmax - cmin > 1 ? 2 : 3;
   const ticktext = tickvals.map((value) => whole(Number(Math.exp(value).toPrecision(digits))));
   const colorscale = [[0, "#f3d98b"], [0.35, "#7cc6a8"], [0.7, "#2585b0"], [1, "#1b2a6b"]];
-  const colorbar = { title: { text: "Lift" }, thickness: 10, outlinewidth: 0, tickvals, ticktext };
+  const colorbar = { title: { text: "Lift", side: "right" }, thickness: 10, outlinewidth: 0, tickvals, ticktext };
   const color = rules.map((rule) => Math.log(rule.lift));
   const line = { color: "white", width: 0.5 };
   return {
