@@ -29,6 +29,7 @@ _ITEM_WORDS = [
     "desc|name",
 ]
 _NO_ID_WORDS = "date|time|day"
+_MOST_COLUMNS = 200
 
 
 def unclear_table(table: Table, reading: Reading) -> AmbiguousInputError:
@@ -130,10 +131,11 @@ def is_named_like_an_id(name: str) -> bool:
 
 def _ways(names: list[str], rows: Sample, table: Table, reading: Reading) -> Iterator[Choice]:
     """The likelier ways come first."""
-    if flags := _flag_columns(names, rows):
+    if flags := set(_flag_columns(names, rows)):
         others = [n for n in names if n and n not in flags and not matching(reading.columns, n)]
         options = {"layout": "one-hot"} | ({"ignore_column": others} if others else {})
         yield Choice("each column says whether the basket has one item", options)
+    names = names[:_MOST_COLUMNS]
     for number, name in enumerate(names):
         if reading.item is None or matching([name], reading.item):
             if number in table.lists:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -99,6 +99,11 @@ class StreamBlock:
 Span = FileRange | StreamBlock
 
 
+def block_of(name: str, head: bytes) -> Block:
+    """The first lines of a text."""
+    return Block(np.frombuffer(bytearray(head + b"\n" + bytes(PADDING)), np.uint8), name, lambda: 0)
+
+
 def count_lines(text: bytes) -> int:
     """The number of line ends."""
     return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord("\n"))) or text.count(b"\r")
@@ -109,7 +114,7 @@ def after_last_line(buffer: bytearray, size: int) -> int:
     return buffer.rfind(b"\n", 0, size) + 1 or buffer.rfind(b"\r", 0, size) + 1
 
 
-def cut_blocks(work: Workspace, file: BinaryIO, size: int, cut: Cut) -> Iterator[np.ndarray]:
+def cut_blocks(work: Workspace, file: Any, size: int, cut: Cut) -> Iterator[np.ndarray]:
     """Yield padded arrays of whole rows, from the next `size` bytes. Each ends with a line end."""
     rest = b""
     while size or rest:
@@ -118,7 +123,7 @@ def cut_blocks(work: Workspace, file: BinaryIO, size: int, cut: Cut) -> Iterator
             work.require(_BYTES_PER_LINE_BYTE * len(rest), "A line this long")
         buffer = bytearray(len(rest) + wanted + 1 + PADDING)
         buffer[: len(rest)] = rest
-        taken = file.readinto(memoryview(buffer)[len(rest) : len(rest) + wanted])  # type: ignore[attr-defined]
+        taken = file.readinto(memoryview(buffer)[len(rest) : len(rest) + wanted])
         size, filled = size - taken if taken else 0, len(rest) + taken
         if not size and filled and buffer[filled - 1] != ord("\n"):
             buffer[filled] = ord("\n")

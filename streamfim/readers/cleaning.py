@@ -64,10 +64,17 @@ class Cleaner:
 
 def strings(texts: Any) -> pa.Array:
     """An array of some Python strings. `pyarrow.array` would import pandas."""
-    encoded = [text.encode() for text in texts]
+    encoded = [text.encode(errors="surrogatepass") for text in texts]
     offsets = starts_of(np.fromiter(map(len, encoded), np.int64, len(encoded)))
     buffers = [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
     return pa.Array.from_buffers(pa.large_string(), len(encoded), buffers)
+
+
+def end_to_end(texts: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+    """The offsets and bytes of an array of texts that is no slice."""
+    data, _, stops = texts_of(texts)
+    offsets = np.append(np.uint32(0), stops)
+    return offsets, data[: offsets[-1]]
 
 
 def is_number(kind: pa.DataType) -> bool:
@@ -117,7 +124,11 @@ def joined(*columns: pa.Array) -> pa.Array:
 
 def _decoded(cells: pa.Array) -> pa.Array:
     try:
-        return cells.cast(pa.large_string())
+        return cells.cast(pa.large_binary()).cast(pa.large_string())
     except pa.ArrowInvalid:
-        bad = next(c for c in cells.to_pylist() if c.decode(errors="ignore").encode() != c)
+        bad = next(
+            c
+            for c in cells.cast(pa.large_binary()).to_pylist()
+            if c.decode(errors="ignore").encode() != c
+        )
         raise BadCellError(bad, NOT_UTF8) from None

@@ -12,11 +12,12 @@ import pyarrow as pa
 
 from streamfim.readers.cleaning import as_bytes, is_filled, is_number, truths
 from streamfim.readers.names import NameTally
-from streamfim.runtime.arrays import to_arrow, to_numpy
+from streamfim.runtime.arrays import starts_of, to_arrow, to_numpy
 from streamfim.runtime.jit import kernel, unsigned
 from streamfim.sets.labels import LabelTable, texts_of
 from streamfim.sets.recode import DROPPED
-from streamfim.sets.rows import Sets, between
+from streamfim.sets.rows import Sets, between, from_lengths
+from streamfim.sets.runs import group_by_key
 
 # Maps raw labels, as bytes, to their final text. An empty text or a null is no item.
 Clean = Callable[[pa.Array], pa.Array]
@@ -87,6 +88,16 @@ class Coder:
         self.counts = np.concatenate(
             [self.counts, np.zeros(len(self.table) - len(self.counts), int)]
         )
+
+
+def grouped_by_row(
+    rows: np.ndarray, items: np.ndarray, row_count: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The offsets and items of `Sets`, from each item and its row."""
+    if (rows[1:] >= rows[:-1]).all():
+        return starts_of(np.bincount(rows, minlength=row_count), np.uint32), items
+    run, _ = group_by_key(from_lengths(np.ones(len(rows), np.uint32), items), rows, row_count)
+    return run.item_starts, run.items
 
 
 def make_sets(rows: Sets, codes: np.ndarray, counts: np.ndarray, keep_empty: bool = True) -> Sets:

@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Sequence
 
 from streamfim.errors import InputError
+from streamfim.query.reading import AmbiguousInputError, Choice
 from streamfim.readers.tables import Table
 
 _MOST_LISTED, _LONGEST_LISTED = 12, 40
@@ -34,6 +35,18 @@ def find_column(table: Table, name: str, flag: str) -> int:
             + _advice(table, name, flag)
         )
     return numbers[0]
+
+
+def choose_table(file: str, names: list[str], wanted: str | None, noun: str) -> str:
+    """The table or sheet that `--table` names, or the only one."""
+    if not names:
+        raise InputError(f"{file} has no {noun} with data. Check that it is the right file.")
+    if wanted is None and len(names) > 1:
+        choices = [Choice(f"it is {name}", {"table": name}) for name in names[:_MOST_LISTED]]
+        raise AmbiguousInputError(f"{file} has several {noun}s: {listed(names)}.", choices)
+    if not (numbers := [0] if wanted is None else matching(names, wanted)):
+        raise InputError(f'{file} has no {noun} "{wanted}". Give --table one of {listed(names)}.')
+    return names[numbers[0]]
 
 
 def its_columns(columns: Sequence[str]) -> str:

@@ -3,7 +3,6 @@
 import codecs
 import functools
 import itertools
-import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -14,14 +13,14 @@ import pyarrow as pa
 from streamfim.errors import InputError
 from streamfim.query.reading import Reading
 from streamfim.query.wording import counted
-from streamfim.readers.blocks import PADDING, Block, Span
+from streamfim.readers.blocks import PADDING, Block, Span, block_of
 from streamfim.readers.cells import Grid, after_last_row, cell_texts, split_cells
 from streamfim.readers.cleaning import BadCellError, is_filled
 from streamfim.readers.columns import column_key
 from streamfim.readers.fields import UnclosedQuoteError
 from streamfim.readers.separators import separated_by
 from streamfim.readers.shapes import title_rows
-from streamfim.readers.tables import SAMPLE_CELLS, SAMPLE_ROWS, Cells, Rows, Table
+from streamfim.readers.tables import INDEX_NAMES, SAMPLE_CELLS, SAMPLE_ROWS, Cells, Rows, Table
 from streamfim.readers.texts import Text
 from streamfim.runtime.arrays import starts_of
 from streamfim.runtime.workspace import Workspace
@@ -141,18 +140,17 @@ class _TextPart:
 
 def head_rows(text: Text, separator: str) -> TextRows:
     """The whole rows among the first lines."""
-    buffer = bytearray(text.head + b"\n" + bytes(PADDING))
-    size = len(text.head) + 1
-    size = size if text.is_all_head else after_last_row(separator, buffer, size)
-    block = Block(np.frombuffer(buffer, np.uint8)[: size + PADDING], text.name, lambda: 0)
-    return TextRows.split(block, separator)
+    head = text.head
+    if not text.is_all_head:
+        head = head[: after_last_row(separator, bytearray(head + bytes(PADDING)), len(head))]
+    return TextRows.split(block_of(text.name, head), separator)
 
 
 def delimited_table(work: Workspace, text: Text, separator: str, reading: Reading) -> Table:
     """Find the header, under any title. With the baskets layout, rows may be of any length."""
     head = head_rows(text, separator)
     rows, ragged = head.as_lists(), reading.layout == "baskets"
-    form = f"{text.kind} {separated_by(separator)}"
+    form = text.kind or f"text {separated_by(separator)}"
     if reading.no_header or not rows:
         columns = [f"c{n + 1}" for n in range(max(map(len, rows), default=0))]
         start, header, width = 0, b"", len(rows[0]) if rows else 0
@@ -175,8 +173,10 @@ def delimited_table(work: Workspace, text: Text, separator: str, reading: Readin
         spans = text.spans(work, start, functools.partial(after_last_row, separator))
         return (_TextPart(span, dialect) for span in spans)
 
-    indexes = [0] if columns and re.fullmatch(r"(Unnamed: 0)?", columns[0]) else []
-    return Table(text.name, form, columns, lambda: rows, parts, (), indexes, separator)
+    indexes = [0] if columns and columns[0] in INDEX_NAMES else []
+    return Table(
+        text.name, form, columns, lambda: rows, parts, (), indexes, separator, is_ragged=ragged
+    )
 
 
 def _header_row(rows: list[list[str]], names: list[str], titles: int) -> int:

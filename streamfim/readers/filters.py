@@ -23,7 +23,7 @@ from streamfim.readers.cleaning import (
 from streamfim.readers.columns import find_column, shortened
 from streamfim.readers.numerals import read_numbers
 from streamfim.readers.shapes import are_numbers
-from streamfim.readers.tables import Rows, Table
+from streamfim.readers.tables import Rows, Table, flat_column
 from streamfim.runtime.arrays import to_numpy
 
 _OPERATORS: dict[str, tuple[Any, Any]] = {
@@ -75,9 +75,13 @@ class Filter:
 
     def met(self, rows: Rows, judged: np.ndarray) -> np.ndarray:
         """By row, whether it meets the condition. Only a `judged` row can be an error."""
-        cells = rows.column(self.column)
+        cells = flat_column(rows, self.column)
+        if self.kind == "number" and pa.types.is_boolean(cells.type):
+            cells = cells.cast(pa.int8())
         if self.kind == "number" and is_number(cells.type) and not self.cleaner.missing:
-            exact = cells.cast(pa.string()) if cells.type == pa.float32() else cells
+            # By way of its text, 2.55 in a narrower type becomes the float that the user wrote.
+            inexact = cells.type == pa.float32() or pa.types.is_decimal(cells.type)
+            exact = cells.cast(pa.string()) if inexact else cells
             numbers = to_numpy(exact.cast(pa.float64(), safe=False).fill_null(np.nan))
             return _OPERATORS[self.condition.operator][0](numbers, self.value)
         texts, codes = distinct_texts(cells, self.cleaner)
@@ -98,8 +102,10 @@ class Filter:
 
     def _compare_dates(self, texts: pa.Array) -> tuple[np.ndarray, np.ndarray, str]:
         """A day stands for all of its times."""
-        starts = pc.utf8_slice_codeunits(texts, 0, len(self.value))
-        met, _, _ = self._compare_texts(pc.replace_substring_regex(starts, "[Tt]", " "))
+        times = pc.replace_substring_regex(texts, "[Tt]", " ")
+        times = pc.replace_substring_regex(times, r"^(.{10})$", r"\1 00:00:00")
+        times = pc.replace_substring_regex(times, r"^(.{16})$", r"\1:00")
+        met, _, _ = self._compare_texts(pc.utf8_slice_codeunits(times, 0, len(self.value)))
         unclear = is_filled(texts) & ~truths(pc.match_substring_regex(texts, r"^\d{4}-\d\d"))
         advice = 'which is no date like 2024-01-31. To compare text, put the value in "quotes".'
         return met, unclear, advice

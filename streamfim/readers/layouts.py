@@ -21,7 +21,7 @@ from streamfim.readers.cleaning import (
 from streamfim.readers.coding import Coder
 from streamfim.readers.columns import shortened
 from streamfim.readers.numerals import read_numbers
-from streamfim.readers.tables import Cells, Rows, is_list, plain
+from streamfim.readers.tables import Cells, Rows, is_list
 from streamfim.runtime.arrays import to_arrow, to_numpy
 from streamfim.sets.labels import texts_of
 
@@ -153,8 +153,8 @@ class Attributes(Layout):
 
 
 def _flattened(cells: Cells, lists: pa.Array) -> Cells:
-    parents = np.repeat(np.arange(len(lists)), to_numpy(lists.value_lengths().fill_null(0)))
-    return Cells(plain(lists.flatten()), lambda at: cells.locate(parents[at]))
+    parents = np.repeat(np.arange(len(lists)), to_numpy(lists.value_lengths()))
+    return Cells(lists.flatten(), lambda at: cells.locate(parents[at]))
 
 
 def _in_rows(cells: Cells, kept: np.ndarray) -> Cells:

@@ -1,21 +1,20 @@
 """From what the user named to a `Source`: each file is opened by its format, then its layout."""
 
 import contextlib
+import dataclasses
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import pyarrow as pa
-
 from streamfim.errors import InputError
-from streamfim.query.reading import Reading
-from streamfim.query.wording import counted
-from streamfim.readers.batch_streams import stream_table
-from streamfim.readers.cleaning import Cleaner
+from streamfim.query.reading import AmbiguousInputError, Reading
+from streamfim.readers.columnar import arrow_file_table, parquet_table
 from streamfim.readers.columns import listed
-from streamfim.readers.iterables import open_iterable
-from streamfim.readers.paths import passed_over, paths_of
+from streamfim.readers.frames import open_object
+from streamfim.readers.json_lines import is_json_lines, json_table
+from streamfim.readers.paths import format_of, passed_over, paths_of, reading_file
 from streamfim.readers.roles import assign_roles
+from streamfim.readers.separators import separated_by, separator_choice
 from streamfim.readers.source import Opened, Piece, Source
 from streamfim.readers.table_pieces import TablePiece
 from streamfim.readers.tables import Table
@@ -23,22 +22,21 @@ from streamfim.readers.text_files import open_lines
 from streamfim.readers.texts import EVERYTHING, open_text
 from streamfim.runtime.workspace import Workspace
 
-Contents = Opened | tuple[Table, Reading]
-
 
 def open_source(work: Workspace, source: Any, reading: Reading, part: range = EVERYTHING) -> Source:
     """Open files or a Python object. `part` is the bytes of a text to read, once decompressed."""
-    opened = Source([], sum(path.stat().st_size for path in paths_of(source) if path.is_file()))
-    if others := passed_over(source):
-        names = listed([path.name for path in others[:3]])
-        opened.read_as.append(f"without {counted(len(others), 'other file')}, such as {names}")
+    size = sum(path.stat().st_size for path in paths_of(source) if path.is_file())
+    opened = Source([], size if part == EVERYTHING else min(size, len(part)))
 
     def pieces() -> Iterator[Piece]:
         for contents in open_each(work, source, reading, part):
-            each = contents if isinstance(contents, Opened) else _laid_out(*contents)
+            each = contents if isinstance(contents, Opened) else _laid_out(contents, reading)
             if each.read_as and each.read_as not in opened.read_as:
-                opened.read_as.insert(len(opened.read_as) - bool(others), each.read_as)
+                opened.read_as.append(each.read_as)
+                _require_one_separator(opened.read_as, reading)
             yield from each.pieces
+        if others := passed_over(source):
+            opened.read_as.append(f"not {listed([path.name for path in others])}")
 
     opened.pieces = pieces()
     return opened
@@ -46,29 +44,41 @@ def open_source(work: Workspace, source: Any, reading: Reading, part: range = EV
 
 def open_each(
     work: Workspace, source: Any, reading: Reading, part: range = EVERYTHING
-) -> Iterator[Contents]:
+) -> Iterator[Opened | Table]:
     """Yield what each file or object holds. A file is open until the next is asked for."""
     paths = paths_of(source)
     if not paths:
-        yield _open_object(work, source, reading)
+        yield from open_object(work, source, reading)
     for path in paths:
         with _open_file(work, path, reading, part) as contents:
             yield contents
 
 
-def _open_object(work: Workspace, source: Any, reading: Reading) -> Contents:
-    if hasattr(source, "__arrow_c_stream__"):
-        reader = pa.RecordBatchReader.from_stream(source)
-        return stream_table(work, "The table", "a table", reader.schema, reader), reading
-    return open_iterable(work, source, Cleaner.of(reading))
-
-
 @contextlib.contextmanager
-def _open_file(work: Workspace, path: Path, reading: Reading, part: range) -> Iterator[Contents]:
+def _open_file(
+    work: Workspace, path: Path, reading: Reading, part: range
+) -> Iterator[Opened | Table]:
     if path.is_dir():
         raise InputError(f"The folder {path} has no data files. Name the files, or a pattern.")
-    with open_text(path, reading.encoding, part) as text:
-        yield open_lines(work, text, reading)
+    with reading_file(path):
+        form = format_of(path)
+    if form in ("text", "JSON Lines"):
+        with open_text(path, reading.encoding, part) as text:
+            yield json_table(work, text) if is_json_lines(text) else open_lines(work, text, reading)
+    elif part.start:
+        raise InputError(f"{path} is {form}, which can only be read whole.")
+    elif form == "SQLite":
+        from streamfim.readers.databases import sqlite_table
+
+        with sqlite_table(work, path, reading) as table:
+            yield table
+    elif form == "xlsx":
+        from streamfim.readers.sheets import open_sheet
+
+        with open_sheet(path, reading) as text:
+            yield open_lines(work, text, dataclasses.replace(reading, separator=","))
+    else:
+        yield (parquet_table if form == "Parquet" else arrow_file_table)(work, path)
 
 
 def _laid_out(table: Table, reading: Reading) -> Opened:
@@ -77,3 +87,14 @@ def _laid_out(table: Table, reading: Reading) -> Opened:
     roles, words = assign_roles(table, reading)
     pieces = (TablePiece(part, roles) for part in table.parts(roles.used))
     return Opened(pieces, f"{table.form}, {words}")
+
+
+def _require_one_separator(read_as: list[str], reading: Reading) -> None:
+    """Baskets of one item each show no separator, and then `whole milk` looks like two."""
+    spaced = f"baskets {separated_by(' ')}"
+    marks = [mark for mark in ",;\t|" if f"baskets {separated_by(mark)}" in read_as]
+    if spaced in read_as and marks and not reading.separator:
+        raise AmbiguousInputError(
+            f"Some of the files seem to be {separated_by(marks[0])}, and others by spaces.",
+            [separator_choice(marks[0])],
+        )

@@ -50,8 +50,10 @@ def assign_roles(table: Table, reading: Reading) -> tuple[Roles, str]:
 def _choose_layout(table: Table, reading: Reading, base: Layout) -> tuple[Layout, str]:
     numbers = [number for number in range(len(table.columns)) if number not in base.skipped]
     fields = vars(base).copy()
-    kind = reading.layout or (
-        "long" if base.item is not None else _clear_layout(table, reading, numbers)
+    kind = (
+        reading.layout
+        or "baskets" * table.is_ragged
+        or ("long" if base.item is not None else _clear_layout(table, reading, numbers))
     )
     if kind == "one-hot":
         _require_names(table, numbers)

@@ -10,6 +10,7 @@ Sample = list[list[str]]
 # With fewer rows, that a label is seen only once says nothing.
 _ENOUGH_ROWS = 20
 _MOST_TITLE_ROWS = 12
+_WIDEST_HEADER = 1000
 _FLAGS = {"true", "false", "0", "1", "0.0", "1.0"}
 _NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?")
 _NUMBERED = re.compile(r"(.*?)(\d{1,18})")
@@ -94,7 +95,7 @@ def are_unique(rows: Sample, first: int) -> bool:
 
 def has_header(rows: Sample) -> bool:
     """Is the first row a header or a title, by its words or because the others differ from it?"""
-    if len(rows) < 2 or not are_unique(rows, 1):
+    if len(rows) < 2 or len(rows[0]) > _WIDEST_HEADER or not are_unique(rows, 1):
         return False
     first, rest = [cell for cell in rows[0] if cell], rows[1:]
     if is_numbered_header(rows) or any(map(_HEADING.fullmatch, first)):
@@ -113,7 +114,7 @@ def is_numbered_header(rows: Sample) -> bool:
     """Is the first row `Item 1, Item 2...`, perhaps after one other name, over other labels?"""
     names = rows[0][: length_of(rows[0])]
     names = names if are_numbered(names) else names[1:]
-    if not are_numbered(names):
+    if len(names) > _WIDEST_HEADER or not are_numbered(names):
         return False
     word = names[0].rstrip("0123456789")
     below = (_NUMBERED.fullmatch(cell) for row in rows[1:] for cell in row[1:])

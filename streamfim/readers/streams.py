@@ -33,6 +33,19 @@ class Rewound(io.RawIOBase):
         return done
 
 
+class Generated:
+    """What `Rewound` needs of a stream, from an iterator of bytes."""
+
+    def __init__(self, pieces: Iterator[bytes]) -> None:
+        self._pieces, self._piece = pieces, io.BytesIO()
+
+    def readinto(self, buffer: Any) -> int:
+        """Fill some of the buffer, and none only at the end."""
+        if not (done := self._piece.readinto(buffer)):
+            self._piece = io.BytesIO(next(self._pieces, b""))
+        return done or self._piece.readinto(buffer)
+
+
 class Unpacked(Rewound):
     """What a file holds. Its first bytes, not its name, say how it is compressed."""
 
@@ -44,7 +57,6 @@ class Unpacked(Rewound):
             b"", pa.input_stream(whole, self.compression) if self.compression else whole
         )
 
-    @property
     def file_position(self) -> int:
         """How much of the file has been read, or 0 for a pipe."""
         return self._file.tell() if self._file.seekable() else 0

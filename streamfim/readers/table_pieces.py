@@ -7,17 +7,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from streamfim.errors import InputError
 from streamfim.readers.cleaning import BadCellError, as_bytes, is_filled, joined
-from streamfim.readers.coding import Coder
+from streamfim.readers.coding import Coder, grouped_by_row
 from streamfim.readers.filters import Filter
 from streamfim.readers.layouts import Entries, Layout
 from streamfim.readers.source import Coded
-from streamfim.readers.tables import Part, Rows
-from streamfim.runtime.arrays import starts_of, to_arrow
+from streamfim.readers.tables import Part, Rows, flat_column
+from streamfim.runtime.arrays import to_arrow
 from streamfim.runtime.workspace import Workspace
-from streamfim.sets.rows import Sets, from_lengths
-from streamfim.sets.runs import group_by_key
+from streamfim.sets.rows import Sets
 
 
 @dataclass(frozen=True)
@@ -70,10 +68,12 @@ class TablePiece:
             kept = _leave_out(kept, has_id, "with no basket id", coder)
         if self.roles.name is not None and layout.item is not None:
             items, names = (
-                _flat(rows, n).filter(to_arrow(kept)) for n in (layout.item, self.roles.name)
+                flat_column(rows, n).filter(to_arrow(kept)) for n in (layout.item, self.roles.name)
             )
             coder.names.add(items, names, layout.cleaner)
-        offsets, codes = _by_row(list(layout.entries(rows, kept, coder)), len(rows))
+        offsets, codes = grouped_by_row(
+            *_together(list(layout.entries(rows, kept, coder))), len(rows)
+        )
         # A row that a filter dropped still goes to be grouped, to count the baskets that it cost.
         passed = kept if ids is None else has_id
         if not passed.all():
@@ -84,7 +84,7 @@ class TablePiece:
 
     def _ids(self, rows: Rows) -> tuple[pa.Array, np.ndarray]:
         clean = self.roles.layout.cleaner.keeping_case()
-        columns = [clean(as_bytes(_flat(rows, number))) for number in self.roles.ids]
+        columns = [clean(as_bytes(flat_column(rows, number))) for number in self.roles.ids]
         has_id = np.logical_and.reduce([is_filled(column) for column in columns])
         return joined(*columns) if len(columns) > 1 else columns[0], has_id
 
@@ -98,27 +98,16 @@ class TablePiece:
         return labels
 
 
-def _flat(rows: Rows, number: int) -> pa.Array:
-    if pa.types.is_nested((column := rows.column(number)).type):
-        raise InputError(
-            f"{rows.place(0)}: an id or a name cannot be {column.type}. Check the options."
-        )
-    return column
-
-
 def _leave_out(kept: np.ndarray, met: np.ndarray, cause: str, coder: Coder) -> np.ndarray:
     left = kept & met
     coder.left_out["row", cause] += int(np.count_nonzero(kept) - np.count_nonzero(left))
     return left
 
 
-def _by_row(found: list[Entries], row_count: int) -> tuple[np.ndarray, np.ndarray]:
-    """The offsets and items of `Sets` with a row for each row."""
+def _together(found: list[Entries]) -> Entries:
     none = Entries(np.empty(0, np.uint32), np.empty(0, np.uint32))
-    rows, codes = (
-        found[0] if len(found) == 1 else map(np.concatenate, zip(none, *found, strict=True))
+    return (
+        found[0]
+        if len(found) == 1
+        else Entries(*map(np.concatenate, zip(none, *found, strict=True)))
     )
-    if (rows[1:] >= rows[:-1]).all():
-        return starts_of(np.bincount(rows, minlength=row_count), np.uint32), codes
-    run, _ = group_by_key(from_lengths(np.ones(len(rows), np.uint32), codes), rows, row_count)
-    return run.item_starts, run.items

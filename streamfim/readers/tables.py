@@ -12,11 +12,13 @@ import pyarrow as pa
 from streamfim.errors import InputError
 from streamfim.readers.cleaning import BadCellError, as_bytes
 from streamfim.readers.source import block_bytes
-from streamfim.runtime.arrays import view_buffer
+from streamfim.runtime.arrays import starts_of, to_arrow, to_numpy, view_buffer
 from streamfim.runtime.scratch import Stored, Values
 from streamfim.runtime.workspace import Workspace
 
 SAMPLE_ROWS, SAMPLE_CELLS = 1000, 20_000
+# What pandas and R call the row numbers that they save.
+INDEX_NAMES = ("", "Unnamed: 0")
 
 
 class Cells(NamedTuple):
@@ -61,6 +63,7 @@ class Table:
 
     `sample` reads the first rows as text. `parts` takes the numbers of the columns that will be
     used, or None for all. Columns in `indexes` only number the rows, unless an option names them.
+    Only a text has a `separator`. One that `is_ragged` is known to hold baskets.
     """
 
     name: str
@@ -72,6 +75,7 @@ class Table:
     indexes: Collection[int] = ()
     separator: str | None = None
     numbers_as_names: bool = False
+    is_ragged: bool = False
 
 
 @dataclass(frozen=True)
@@ -108,6 +112,16 @@ class BatchRows:
 
     def explain(self, error: BadCellError) -> InputError:
         return InputError(f"{self.name} has the cell {error.args[0][:40]!r}: {error.args[1]}")
+
+
+def flat_column(rows: Rows, number: int) -> pa.Array:
+    """A column that an option needs to hold single values."""
+    if pa.types.is_nested((column := rows.column(number)).type):
+        raise InputError(
+            f"{rows.place(0)}: column {number + 1} holds {column.type}, where a single value is "
+            "needed. Name another column."
+        )
+    return column
 
 
 def counted_rows(batch: pa.RecordBatch, numbers: Sequence[int], name: str, before: int) -> Rows:
@@ -161,20 +175,16 @@ def is_list(kind: pa.DataType) -> bool:
 
 
 def plain(column: pa.Array) -> pa.Array:
-    """A column without dictionaries or views, whose slices would drag all their data along."""
-    kind = _plain_type(column.type)
-    if pa.types.is_dictionary(column.type) and column.type.value_type == pa.string_view():
-        column = column.cast(pa.dictionary(column.type.index_type, kind))
-    return column if kind == column.type else column.cast(kind)
+    """A column without dictionaries or views, whose slices would drag all their data along.
 
-
-def _plain_type(kind: pa.DataType) -> pa.DataType:
-    if pa.types.is_dictionary(kind):
-        return _plain_type(kind.value_type)
-    if pa.types.is_list(kind) or pa.types.is_large_list(kind):
-        inner = _plain_type(kind.value_type)
-        return kind if inner == kind.value_type else pa.large_list(inner)
-    return pa.large_string() if kind == pa.string_view() else kind
+    A null in place of a list becomes an empty list.
+    """
+    if pa.types.is_dictionary(column.type):
+        return plain(column.dictionary).take(column.indices)
+    if is_list(column.type):
+        offsets = starts_of(to_numpy(column.value_lengths().fill_null(0)))
+        return pa.LargeListArray.from_arrays(to_arrow(offsets), plain(column.flatten()))
+    return column.cast(pa.large_string()) if column.type == pa.string_view() else column
 
 
 def sample_rows(columns: int) -> int:
@@ -207,7 +217,7 @@ def arrow_table(
     parts: Callable[[Sequence[int]], Iterable[Part]],
 ) -> Table:
     """A table whose columns have Arrow types."""
-    indexes = (schema.pandas_metadata or {}).get("index_columns", [])
+    indexes = [*(schema.pandas_metadata or {}).get("index_columns", []), *INDEX_NAMES]
     return Table(
         name,
         form,

@@ -18,11 +18,11 @@ from streamfim.runtime.workspace import Workspace
 _WORDS_OVER_NUMBERS = re.compile(rb"\s*[^\d\s][^\r\n]*[\r\n][\d\s]{40,}")
 
 
-def open_lines(work: Workspace, text: Text, reading: Reading) -> Opened | tuple[Table, Reading]:
-    """Baskets that are ready to read, or a table and the options that it is to be read by."""
+def open_lines(work: Workspace, text: Text, reading: Reading) -> Opened | Table:
+    """Baskets that are ready to read, or a table."""
     separator = find_separator(text, reading)
     if reading.layout not in (None, "baskets") or (reading.item and not reading.layout):
-        return delimited_table(work, text, separator, reading), reading
+        return delimited_table(work, text, separator, reading)
     if reading.columns or reading.header:
         table = delimited_table(work, text, separator, reading)
         if (
@@ -32,20 +32,20 @@ def open_lines(work: Workspace, text: Text, reading: Reading) -> Opened | tuple[
         ):
             reading = dataclasses.replace(reading, layout="baskets")
             table = delimited_table(work, text, separator, reading)
-        return table, reading
+        return table
     if separator == " " and not reading.item_separator:
         _check_spaced(text, reading)
         return _lines(work, text, separator, reading)
     rows = head_rows(text, separator).as_lists()
     if reading.layout is None:
         if (doubt := doubt_about_baskets(rows)) == "table":
-            return delimited_table(work, text, separator, reading), reading
+            return delimited_table(work, text, separator, reading)
         _check_ragged(text, rows, doubt, reading)
     elif rows and not reading.no_header and is_numbered_header(rows):
         reading = dataclasses.replace(reading, header=True)
     if reading.header or reading.item_separator:
         reading = dataclasses.replace(reading, layout="baskets", no_header=not reading.header)
-        return delimited_table(work, text, separator, reading), reading
+        return delimited_table(work, text, separator, reading)
     return _lines(work, text, separator, reading)
 
 
@@ -57,7 +57,14 @@ def _lines(work: Workspace, text: Text, separator: str, reading: Reading) -> Ope
     hint = re.match(rb'"?sep=.?"?[\r\n]', text.head)
     spans = text.spans(work, hint.end() if hint else 0)
     pieces = (Lines(span, separator, doubts, Cleaner.of(reading)) for span in spans)
-    return Opened(pieces, f"baskets {separated_by(separator)}")
+    return Opened(
+        pieces,
+        ""
+        if not text.head.strip()
+        else f"baskets in {text.kind}"
+        if text.kind
+        else f"baskets {separated_by(separator)}",
+    )
 
 
 def _check_spaced(text: Text, reading: Reading) -> None:

@@ -5,7 +5,7 @@ import contextlib
 import math
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -33,13 +33,13 @@ from streamfim.readers.paths import (
     suffix_of,
 )
 from streamfim.readers.source import block_bytes
-from streamfim.readers.streams import Rewound, Unpacked, next_bytes, open_bytes
+from streamfim.readers.streams import Rewound, next_bytes, open_bytes
 from streamfim.runtime.scratch import Values
 from streamfim.runtime.workspace import Workspace
 
 EVERYTHING = range(sys.maxsize)
 
-_HEAD_BYTES, _HEAD_LINES, _LONGEST_HEAD_BYTES = 1 << 16, 8, 2 << 20
+_HEAD_BYTES, _HEAD_LINES, _LONGEST_HEAD_BYTES = 1 << 16, 8, 4 << 20
 _SMALLEST_RANGE_BYTES, _LARGEST_RANGE_BYTES = 1 << 20, 256 << 20
 _NO_TEXT = {
     rb"(?s).{257}ustar(\0|  \0)": "is a tar archive. Unpack it, and name the folder.",
@@ -59,53 +59,49 @@ _NO_TEXT = {
 
 @dataclass
 class Text:
-    """An open text. `head` is its first lines in UTF-8, and positions count from its start."""
+    """An open text. `head` is its first lines in UTF-8, and positions count from their start.
 
-    path: Path
+    A `plain` file is one that tasks can read for themselves, after its `mark` bytes.
+    """
+
+    name: str
     head: bytes
     is_all_head: bool
-    wanted: range
-    _stream: Any
-    _unpacked: Unpacked
-    _plain_at: int | None
-    kind: str = "text"
-
-    @property
-    def name(self) -> str:
-        """What messages call it."""
-        return name_of(self.path)
-
-    @property
-    def suffix(self) -> str:
-        """The suffix of its name, under that of a compression."""
-        return suffix_of(self.path)
+    stream: Rewound
+    mark: int
+    suffix: str = ""
+    kind: str = ""
+    wanted: range = EVERYTHING
+    plain: Path | None = None
+    file_position: Callable[[], int] = int
 
     def spans(self, work: Workspace, start: int, cut: Cut = after_last_line) -> Iterator[Span]:
         """Cut the wanted text from `start` on. It can be done once."""
-        start = max(start, self.wanted.start)
+        start, stop = max(start, self.wanted.start - self.mark), self.wanted.stop - self.mark
         with reading_file(self.name):
-            if self._plain_at is None:
-                yield from self._stream_blocks(work, start, cut)
+            if self.plain is None:
+                yield from self._stream_blocks(work, range(start, stop), cut)
             else:
-                stop = min(self.path.stat().st_size, self._plain_at + self.wanted.stop)
-                yield from self._ranges(work, self._plain_at + start, stop, cut)
+                stop = min(self.plain.stat().st_size, self.wanted.stop)
+                yield from _ranges(work, self.plain, range(self.mark + start, stop), cut)
 
-    def _stream_blocks(self, work: Workspace, start: int, cut: Cut) -> Iterator[StreamBlock]:
-        lines, done = sum(map(count_lines, next_bytes(self._stream, start))), 0
-        for data in cut_blocks(work, self._stream, max(0, self.wanted.stop - start), cut):
-            read = self._unpacked.file_position
+    def _stream_blocks(self, work: Workspace, part: range, cut: Cut) -> Iterator[StreamBlock]:
+        lines, done = sum(map(count_lines, next_bytes(self.stream, part.start))), 0
+        for data in cut_blocks(work, self.stream, len(part), cut):
+            read = self.file_position()
             yield StreamBlock(self.name, lines, work.put(Values(data)), read - done)
             lines, done = lines + count_lines(data[:-PADDING].tobytes()), read
 
-    def _ranges(self, work: Workspace, start: int, stop: int, cut: Cut) -> Iterator[FileRange]:
-        count = work.workers * math.ceil((stop - start + 1) / work.workers / _LARGEST_RANGE_BYTES)
-        smallest = min(_SMALLEST_RANGE_BYTES, 4 * block_bytes(work))
-        step = max((stop - start) // max(1, count) + 1, smallest)
-        with self.path.open("rb") as file:
-            while start < stop:
-                end = stop if start + step >= stop else _row_end(work, file, start, step, cut)
-                yield FileRange(self.path, start, min(end, stop) - start, cut)
-                start = end
+
+def _ranges(work: Workspace, path: Path, part: range, cut: Cut) -> Iterator[FileRange]:
+    count = work.workers * math.ceil((len(part) + 1) / work.workers / _LARGEST_RANGE_BYTES)
+    step = max(len(part) // count + 1, min(_SMALLEST_RANGE_BYTES, 4 * block_bytes(work)))
+    start, stop = part.start, part.stop
+    with path.open("rb") as file:
+        while start < stop:
+            end = stop if start + step >= stop else _row_end(work, file, start, step, cut)
+            yield FileRange(path, start, min(end, stop) - start, cut)
+            start = end
 
 
 def _row_end(work: Workspace, file: BinaryIO, start: int, step: int, cut: Cut) -> int:
@@ -126,47 +122,51 @@ def _row_end(work: Workspace, file: BinaryIO, start: int, step: int, cut: Cut) -
 @contextlib.contextmanager
 def open_text(path: Path, encoding: str, part: range = EVERYTHING) -> Iterator[Text]:
     """Open a file or a pipe, and refuse what is no text. `part` counts decompressed bytes."""
-    name = name_of(path)
     with open_bytes(path) as unpacked:
-        with reading_file(name):
-            stream = _decoded(unpacked, encoding)
-            first = _read_head(stream)
-            if encoding != "utf-8" and part != EVERYTHING:
-                part = range(*(_decoded_size(path, n, encoding) for n in (part.start, part.stop)))
-        text = first.removeprefix(codecs.BOM_UTF8)
-        mark, whole = len(first) - len(text), len(first) % _HEAD_BYTES > 0 or not first
-        plain = not unpacked.compression and encoding == "utf-8"
-        yield Text(
-            path,
-            _checked_head(name, text, whole),
-            whole,
-            range(part.start - mark, part.stop - mark),
-            Rewound(text, stream),
-            unpacked,
-            mark if plain and path != STANDARD_INPUT and path.is_file() else None,
-        )
+        text = text_of_stream(name_of(path), _decoded(unpacked, encoding))
+        text.suffix, text.wanted, text.file_position = suffix_of(path), part, unpacked.file_position
+        if encoding != "utf-8" and part != EVERYTHING:
+            text.wanted = range(
+                *(_decoded_size(path, n, encoding) for n in (part.start, part.stop))
+            )
+        if (
+            encoding == "utf-8"
+            and not unpacked.compression
+            and path != STANDARD_INPUT
+            and path.is_file()
+        ):
+            text.plain = path
+        yield text
+
+
+def text_of_stream(name: str, stream: Any) -> Text:
+    """Read the first lines of a stream of UTF-8."""
+    with reading_file(name):
+        first, whole = _read_head(stream := Rewound(b"", stream))
+    text = first.removeprefix(codecs.BOM_UTF8)
+    head = _checked_head(name, text, whole)
+    return Text(name, head, whole, Rewound(text, stream), len(first) - len(text))
 
 
 def _decoded(stream: Any, encoding: str) -> Any:
     if encoding == "utf-8":
         return stream
-    return Rewound(b"", pa.transcoding_input_stream(pa.input_stream(stream), encoding, "utf-8"))
+    return pa.transcoding_input_stream(pa.input_stream(stream), encoding, "utf-8")
 
 
 def _decoded_size(path: Path, size: int, encoding: str) -> int:
     """The length in UTF-8 of the text that the first bytes of a file hold."""
     decoder = codecs.getincrementaldecoder(encoding)()
-    with open_bytes(path) as stream:
+    with open_bytes(path) as stream, reading_file(path):
         return sum(len(decoder.decode(each).encode()) for each in next_bytes(stream, size))
 
 
-def _read_head(stream: BinaryIO) -> bytes:
-    head = stream.read(_HEAD_BYTES)
-    while len(head) < _LONGEST_HEAD_BYTES and count_lines(head) < _HEAD_LINES:
-        if not (more := stream.read(len(head))):
-            break
-        head += more
-    return head
+def _read_head(stream: Any) -> tuple[bytes, bool]:
+    """The first bytes, and whether they are all."""
+    head, asked = stream.read(_HEAD_BYTES), _HEAD_BYTES
+    while len(head) == asked < _LONGEST_HEAD_BYTES and count_lines(head) < _HEAD_LINES:
+        head, asked = head + stream.read(asked), 2 * asked
+    return head, len(head) < asked
 
 
 def _checked_head(name: str, head: bytes, whole: bool) -> bytes:

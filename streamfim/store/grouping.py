@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from streamfim.readers.cleaning import end_to_end
 from streamfim.readers.coding import LeftOut, make_sets
 from streamfim.readers.source import block_bytes
 from streamfim.runtime.arrays import to_arrow
@@ -16,7 +17,7 @@ from streamfim.sets.rows import Parts, Sets, concatenate, lengths_of, split, whe
 from streamfim.sets.runs import StoredRun, group_by_key, key_sizes
 from streamfim.store.id_runs import read_rows
 from streamfim.store.segments import Ids, Scanned, Segment, add_tallies
-from streamfim.store.vocabulary import Vocabulary, end_to_end
+from streamfim.store.vocabulary import Vocabulary
 
 # Rows take some times their stored size to group. Small jobs also stay in the processor's cache.
 _JOB_SHARE, _LARGEST_JOB_BYTES = 4, 32 << 20

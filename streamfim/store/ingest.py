@@ -5,15 +5,18 @@ from typing import Any, NamedTuple
 
 from streamfim.query.reading import Reading
 from streamfim.query.wording import counted
+from streamfim.readers.cleaning import end_to_end
 from streamfim.readers.coding import LeftOut
 from streamfim.readers.opening import open_source
 from streamfim.readers.source import Source
 from streamfim.readers.texts import EVERYTHING
 from streamfim.runtime.coordinator import Coordinator
 from streamfim.runtime.scratch import Stored
+from streamfim.sets.recode import DROPPED
 from streamfim.store.grouping import Target, rebuild
+from streamfim.store.lookups import by_level, find_levels, names_by_level, read_lookup
 from streamfim.store.segments import Segment, scan
-from streamfim.store.vocabulary import Vocabulary, end_to_end, merge_vocabularies
+from streamfim.store.vocabulary import Vocabulary, merge_vocabularies
 
 
 class Ingested(NamedTuple):
@@ -35,20 +38,30 @@ def ingest(
     adapt: Callable[[Source], Source] = lambda opened: opened,
 ) -> Ingested:
     """Read a source, or `part` of the bytes of a text. `adapt` may change the pieces to read."""
-    opened = adapt(open_source(work, source, reading, EVERYTHING if part is None else part))
+    lookup = read_lookup(work, reading)
+    opened = adapt(open_source(work, source, lookup.reading, EVERYTHING if part is None else part))
     scanned = scan(work, opened)
     segments = [each.segment for each in scanned if each.segment.chunks]
-    names = [tally for each in scanned for tally in each.names]
-    integers = bool(scanned) and all(each.integers for each in scanned)
+    names = [tally for each in scanned for tally in each.names] + (lookup.names or [])
+    integers = lookup.levels is None and bool(scanned) and all(each.integers for each in scanned)
     left_out = sum((each.left_out for each in scanned), LeftOut())
     longest = max((len(segment.baskets_by_length) - 1 for segment in segments), default=0)
-    if any(each.runs for each in scanned) or longest > (reading.max_basket_size or longest):
-        labels, counts, codes = merge_vocabularies(work, [e.segment.vocabulary for e in scanned])
-        target = Target(len(labels), reading.max_basket_size, keep_ids)
-        stored = work.put(Vocabulary(*end_to_end(labels), counts))
-        del labels, counts
-        work.reserve("labels", 0, "")
-        segment, dropped = rebuild(work, scanned, codes, stored, target)
+    too_long = longest > (reading.max_basket_size or longest)
+    if too_long or lookup.levels is not None or any(each.runs for each in scanned):
+        merged = merge_vocabularies(work, [each.segment.vocabulary for each in scanned])
+        if lookup.levels is not None:
+            levels = find_levels(work, merged.labels, lookup.levels, reading)
+            names = names and names_by_level(work, merged.labels, levels, names)
+            left_out["item", f"with no {reading.level}"] = int((levels.codes == DROPPED).sum())
+            merged = by_level(work, merged, levels)
+        target = Target(len(merged.labels), reading.max_basket_size, keep_ids)
+        labels, codes = (
+            work.put(Vocabulary(*end_to_end(merged.labels), merged.counts)),
+            merged.codes,
+        )
+        del merged
+        work.reserve("labels", 0, "Grouping")
+        segment, dropped = rebuild(work, scanned, codes, labels, target)
         segments, left_out = [segment], left_out + dropped
     words = [f"{counted(count, noun)} {cause}" for (noun, cause), count in left_out.items()]
     return Ingested(segments, integers, names, opened.read_as, words)

@@ -6,14 +6,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from streamfim.readers.cleaning import joined
+from streamfim.readers.cleaning import end_to_end, joined
 from streamfim.readers.names import Pairs
 from streamfim.runtime.arrays import to_arrow, to_numpy
 from streamfim.runtime.coordinator import Coordinator
 from streamfim.runtime.scratch import Stored
 from streamfim.runtime.workspace import Workspace
 from streamfim.sets.recode import DROPPED
-from streamfim.store.vocabulary import Vocabulary, end_to_end, merge_vocabularies, positions_in
+from streamfim.store.vocabulary import Vocabulary, merge_vocabularies, positions_in
 
 
 def put_pairs(work: Workspace, pairs: Pairs) -> Stored[Vocabulary]:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from streamfim.readers.cleaning import end_to_end
 from streamfim.readers.coding import Coder, LeftOut
 from streamfim.readers.source import Piece, Source, block_bytes
 from streamfim.runtime.arrays import to_arrow
@@ -15,7 +16,7 @@ from streamfim.sets.rows import Parts, lengths_of
 from streamfim.sets.runs import StoredRun
 from streamfim.store.id_runs import RunWriter, key_count
 from streamfim.store.names import put_pairs
-from streamfim.store.vocabulary import Vocabulary, end_to_end
+from streamfim.store.vocabulary import Vocabulary
 
 _BLOCKS_PER_JOB = 8
 

@@ -31,13 +31,6 @@ class Merged(NamedTuple):
     codes: list[Stored[Values]]
 
 
-def end_to_end(texts: pa.Array) -> tuple[np.ndarray, np.ndarray]:
-    """The offsets and bytes of an array of texts that is no slice."""
-    data, _, stops = texts_of(texts)
-    offsets = np.append(np.uint32(0), stops)
-    return offsets, data[: offsets[-1]]
-
-
 def merge_vocabularies(
     work: Coordinator, vocabularies: Sequence[Stored[Vocabulary]], noun: str = "labels"
 ) -> Merged:
