@@ -15,7 +15,7 @@ from streamfim.query.reading import Reading
 from streamfim.query.wording import counted
 from streamfim.readers.blocks import PADDING, Block, Span, block_of
 from streamfim.readers.cells import Grid, after_last_row, cell_texts, split_cells
-from streamfim.readers.cleaning import BadCellError, is_filled
+from streamfim.readers.cleaning import BadCellError, Cleaner, is_filled
 from streamfim.readers.columns import column_key
 from streamfim.readers.fields import UnclosedQuoteError
 from streamfim.readers.separators import separated_by
@@ -71,14 +71,13 @@ class TextRows:
             return rows, columns, cells
         return rows[filled], columns[filled], cells[filled]
 
-    def as_lists(self) -> list[list[str]]:
+    def as_lists(self, most: int = SAMPLE_ROWS) -> list[list[str]]:
         """The first rows, as Python's text."""
         _, _, firsts, widths = self.grid
-        starts = starts_of(widths[:SAMPLE_ROWS])
+        starts = starts_of(widths[:most])
         starts = starts[: max(9, np.searchsorted(starts, SAMPLE_CELLS))]
         shifts = np.repeat(firsts[: len(starts) - 1] - starts[:-1], np.diff(starts))
-        cells = cell_texts(self.grid, shifts + np.arange(starts[-1])).to_pylist()
-        texts = [cell.decode().strip().strip("\0") for cell in cells]
+        texts = Cleaner()(cell_texts(self.grid, shifts + np.arange(starts[-1]))).to_pylist()
         return [texts[start:stop] for start, stop in itertools.pairwise(starts.tolist())]
 
     def extent(self, row: int) -> slice:
@@ -149,11 +148,11 @@ def head_rows(text: Text, separator: str) -> TextRows:
 def delimited_table(work: Workspace, text: Text, separator: str, reading: Reading) -> Table:
     """Find the header, under any title. With the baskets layout, rows may be of any length."""
     head = head_rows(text, separator)
-    rows, ragged = head.as_lists(), reading.layout == "baskets"
+    rows, ragged = head.as_lists(_MOST_TITLE_ROWS), reading.layout == "baskets"
     form = text.kind or f"text {separated_by(separator)}"
     if reading.no_header or not rows:
-        columns = [f"c{n + 1}" for n in range(max(map(len, rows), default=0))]
-        start, header, width = 0, b"", len(rows[0]) if rows else 0
+        columns = [f"c{n + 1}" for n in range(head.grid.widths.max(initial=0))]
+        above, start, header, width = -1, 0, b"", len(rows[0]) if rows else 0
     else:
         above = _header_row(rows, reading.columns, 0 if ragged else title_rows(rows))
         columns, rows, extent = rows[above], rows[above + 1 :], head.extent(above)
@@ -173,17 +172,18 @@ def delimited_table(work: Workspace, text: Text, separator: str, reading: Readin
         spans = text.spans(work, start, functools.partial(after_last_row, separator))
         return (_TextPart(span, dialect) for span in spans)
 
+    sample = functools.cache(lambda: head.as_lists()[above + 1 :])
     indexes = [0] if columns and columns[0] in INDEX_NAMES else []
-    return Table(
-        text.name, form, columns, lambda: rows, parts, (), indexes, separator, is_ragged=ragged
-    )
+    return Table(text.name, form, columns, sample, parts, (), indexes, separator, is_ragged=ragged)
 
 
 def _header_row(rows: list[list[str]], names: list[str], titles: int) -> int:
     """The row with most of these names. Among equals, the first that is no title."""
     wanted = set(map(column_key, names))
-    found = [len(wanted & set(map(column_key, row))) for row in rows[:_MOST_TITLE_ROWS] if wanted]
-    return found.index(max(found)) if found and max(found) > found[titles] else titles
+    if wanted <= set(map(column_key, rows[titles])):
+        return titles
+    found = [len(wanted & set(map(column_key, row))) for row in rows]
+    return found.index(max(found)) if max(found) > found[titles] else titles
 
 
 def _without(rows: TextRows, header: bytes) -> TextRows:

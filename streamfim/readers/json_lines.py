@@ -1,7 +1,6 @@
 """JSON Lines: an object on each line, whose keys are the columns, or an array of items."""
 
 import contextlib
-import itertools
 import json
 import re
 from collections.abc import Iterator, Sequence
@@ -14,7 +13,7 @@ from streamfim.errors import InputError
 from streamfim.readers.batch_streams import batch_of
 from streamfim.readers.blocks import PADDING, Block, Span, block_of
 from streamfim.readers.cleaning import NOT_UTF8
-from streamfim.readers.tables import SAMPLE_ROWS, BatchRows, Rows, Table, arrow_table
+from streamfim.readers.tables import BatchRows, Rows, Table, arrow_table
 from streamfim.readers.texts import Text
 from streamfim.runtime.workspace import Workspace
 
@@ -79,7 +78,7 @@ def is_json_lines(text: Text) -> bool:
 def json_table(work: Workspace, text: Text) -> Table:
     """The columns and their types are those of the first lines."""
     arrays = text.head.lstrip().startswith(b"[")
-    records = list(itertools.islice(_records(block_of(text.name, text.head), arrays), SAMPLE_ROWS))
+    records = list(_records(block_of(text.name, text.head), arrays))
     names = list(dict.fromkeys(key for record in records for key in record))
     first = _batch(text.name, names, records)
 

@@ -1,5 +1,7 @@
 """Numbers as people write them: with either decimal mark, and with thousands set apart."""
 
+import contextlib
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -9,6 +11,9 @@ from streamfim.runtime.arrays import to_numpy
 
 def read_numbers(texts: pa.Array, decimal: str) -> np.ndarray:
     """The number that each trimmed text spells with this decimal mark, or NaN."""
+    if pc.all(pc.ascii_is_decimal(pc.ascii_ltrim(texts, "-")), skip_nulls=False).as_py():
+        with contextlib.suppress(pa.ArrowInvalid):
+            return to_numpy(texts.cast(pa.float64())).copy()
     mark, other = (r"\.", ",") if decimal == "point" else (",", r"\.")
     apart = f"[{other} '’\u202f]"
     whole = rf"(\d+|[1-9]\d{{0,2}}({apart}\d{{3}})+)"

@@ -1,5 +1,6 @@
 """Which character parts the fields of a text."""
 
+import itertools
 import re
 
 from streamfim.query.reading import AmbiguousInputError, Choice, Reading
@@ -12,7 +13,7 @@ WHOLE_LINES = "\n"
 _NAMES = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
 _CANDIDATES = "\t;|,"
 _QUOTED = re.compile(r'(?:^|(?<=[\t;|,\r\n])) *"(?:[^"]|"")*+"')
-_LINES = 2000
+_LINES, _TITLE_LINES = 1000, 30
 
 
 def separated_by(separator: str) -> str:
@@ -32,7 +33,7 @@ def find_separator(text: Text, reading: Reading) -> str:
     present = [mark for mark in _CANDIDATES if mark in head]
     if not present and not reading.columns and not reading.item_separator and '"' not in head:
         return WHOLE_LINES if text.suffix in (".csv", ".tsv") and " " not in head else " "
-    if reading.columns and (mark := _parting_the_names(_lines(head), reading.columns)):
+    if reading.columns and (mark := _parting_the_names(head, reading.columns)):
         return mark
     lines = _lines(_QUOTED.sub("x", head) if '"' in head else head)
     marks = [mark for mark in present if mark != reading.item_separator or reading.columns]
@@ -58,22 +59,20 @@ def separator_choice(mark: str) -> Choice:
     return Choice(f"it is {separated_by(mark)}", {"separator": spelled})
 
 
-def _lines(head: str) -> list[str]:
-    return [line for each in re.split(r"[\r\n]+", head)[:_LINES] if (line := each.strip())]
+def _lines(head: str, most: int = _LINES) -> list[str]:
+    return [
+        line for each in re.split(r"[\r\n]+", head, maxsplit=most)[:most] if (line := each.strip())
+    ]
 
 
-def _parting_the_names(lines: list[str], names: list[str]) -> str | None:
+def _parting_the_names(head: str, names: list[str]) -> str | None:
     """The separator under which one of the first lines has most of these names."""
-    wanted = set(map(column_key, names))
-
-    def found(mark: str) -> int:
-        rows = (line.split(mark) for line in lines[:30] if mark in line or mark == WHOLE_LINES)
-        keys = ({column_key(cell.strip().strip('"')) for cell in row} for row in rows)
-        return max((len(wanted & each) for each in keys), default=0)
-
-    tally = {mark: found(mark) for mark in _CANDIDATES + WHOLE_LINES}
-    best = max(tally, key=tally.__getitem__)
-    return best if tally[best] else None
+    wanted, best, most = set(map(column_key, names)), None, 0
+    for line, mark in itertools.product(_lines(head, _TITLE_LINES), _CANDIDATES + WHOLE_LINES):
+        if mark in line + WHOLE_LINES and most < len(wanted):
+            found = len(wanted & {column_key(cell.strip().strip('"')) for cell in line.split(mark)})
+            best, most = (mark, found) if found > most else (best, most)
+    return best
 
 
 def _rival(text: Text, lines: list[str], ranked: list[str], tally: dict[str, int]) -> str | None:

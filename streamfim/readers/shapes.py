@@ -22,6 +22,8 @@ _HEADING = re.compile(
 
 def length_of(row: Sequence[str]) -> int:
     """The number of cells, up to the last that is not empty."""
+    if row and row[-1]:
+        return len(row)
     return next((len(row) - back for back, cell in enumerate(reversed(row)) if cell), 0)
 
 
@@ -48,7 +50,7 @@ def are_numbered(names: Sequence[str]) -> bool:
 
 def title_rows(rows: Sample) -> int:
     """How many short rows stand above the header of a table."""
-    lengths = [length_of(row) for row in rows[: 10 * _MOST_TITLE_ROWS]]
+    lengths = [length_of(row) for row in rows[: 3 * _MOST_TITLE_ROWS]]
     usual = min(3, sorted(lengths)[-2 if len(lengths) > 1 else 0])
     above = next(number for number, length in enumerate(lengths) if length >= usual)
     return above if above <= _MOST_TITLE_ROWS else 0

@@ -16,7 +16,7 @@ from streamfim.runtime.arrays import starts_of, to_arrow, to_numpy, view_buffer
 from streamfim.runtime.scratch import Stored, Values
 from streamfim.runtime.workspace import Workspace
 
-SAMPLE_ROWS, SAMPLE_CELLS = 1000, 20_000
+SAMPLE_ROWS, SAMPLE_CELLS = 400, 20_000
 # What pandas and R call the row numbers that they save.
 INDEX_NAMES = ("", "Unnamed: 0")
 

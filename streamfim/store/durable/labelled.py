@@ -5,13 +5,13 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from streamfim.readers.cleaning import end_to_end
 from streamfim.runtime.workspace import Workspace
 from streamfim.sets.rows import Sets
 from streamfim.store.durable.entries import File, SavedRows
 from streamfim.store.durable.files import Files
 from streamfim.store.durable.segments import strings_of
 from streamfim.store.relabel import Labelled, as_text
-from streamfim.store.vocabulary import end_to_end
 
 
 class _Texts(NamedTuple):

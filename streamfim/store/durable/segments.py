@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from streamfim.readers.cleaning import end_to_end
 from streamfim.runtime.arrays import cut
 from streamfim.runtime.coordinator import Coordinator
 from streamfim.runtime.jit import kernel, unsigned
@@ -18,7 +19,7 @@ from streamfim.sets.rows import ITEM_BYTES, ROW_BYTES, Sets, between, lengths_of
 from streamfim.store.durable.entries import ChunkEntry, Rows, SegmentEntry
 from streamfim.store.durable.files import Files
 from streamfim.store.segments import Ids, Segment, add_tallies
-from streamfim.store.vocabulary import Vocabulary, end_to_end, merge_vocabularies
+from streamfim.store.vocabulary import Vocabulary, merge_vocabularies
 
 # So that a run with little memory can read what one with plenty wrote.
 _LARGEST_CHUNK_BYTES = 4 << 20
