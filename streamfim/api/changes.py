@@ -6,11 +6,8 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 
-import numpy as np
-import pyarrow as pa
-
 from streamfim.api.run import Run
-from streamfim.counting.labelled import add_counts, carry_counts
+from streamfim.counting.labelled import carry_counts, count_labelled
 from streamfim.errors import InputError
 from streamfim.query.changes import Changes
 from streamfim.query.output import Output
@@ -18,9 +15,7 @@ from streamfim.results.comparing import Recount, Side, compare
 from streamfim.results.loading import load_table
 from streamfim.results.table import Table
 from streamfim.results.writers import write
-from streamfim.runtime.scratch import Stored
-from streamfim.runtime.workspace import Workspace
-from streamfim.sets.rows import Parts, Sets
+from streamfim.sets.rows import Parts
 from streamfim.store.durable.baselines import move_baseline
 from streamfim.store.durable.entries import Baseline
 from streamfim.store.durable.files import DamagedFileError
@@ -92,12 +87,12 @@ def _against_baseline(
     then = dataclasses.replace(snapshot, segments=baseline.segments)
 
     def carried(source: Snapshot, target: Snapshot, otherwise: Recount) -> Recount:
-        def recount(itemsets: Parts, labels: pa.Array) -> Parts | None:
+        def recount(itemsets: Labelled) -> Parts | None:
             try:
-                return carry_counts(run.work, itemsets, labels, source, target)
+                return carry_counts(run.work, itemsets, source, target, count_labelled)
             except DamagedFileError as error:
                 run.summary.append(f"{error.finding} Some earlier counts may be left empty.")
-                return otherwise(itemsets, labels)
+                return otherwise(itemsets)
 
         return recount
 
@@ -108,20 +103,14 @@ def _against_baseline(
 
 
 def _from_baskets(run: Run) -> Recount:
-    def recount(itemsets: Parts, labels: pa.Array) -> Parts | None:
-        if run.baskets is None:
-            return None
-        return add_counts(run.work, run.baskets, run.work.map(_uncounted, itemsets), labels)
+    def recount(itemsets: Labelled) -> Parts | None:
+        return count_labelled(run.work, run.baskets, itemsets) if run.baskets else None
 
     return recount
 
 
-def _unknown(itemsets: Parts, labels: pa.Array) -> None:
+def _unknown(itemsets: Labelled) -> None:
     return None
-
-
-def _uncounted(work: Workspace, part: Stored[Sets]) -> Stored[Sets]:
-    return work.put(part.load()._replace(counts=np.zeros(part.size("counts"), np.int64)))
 
 
 def _query_of(table: Table) -> str:

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
 from streamfim.results.change_table import GONE, MOVED, NEW, ChangeTable, as_changes
 from streamfim.results.rule_table import BOTH
@@ -19,8 +18,8 @@ from streamfim.sets.recode import sort_each_row
 from streamfim.sets.rows import Parts, Sets, concatenate, lengths_of, row_count, take, where
 from streamfim.store.relabel import Labelled, on_common_labels
 
-# Given itemsets with their counts on one side, and their labels: their counts on the other.
-Recount = Callable[[Parts, pa.Array], Parts | None]
+# Given itemsets with their counts on one side: their counts on the other, if those can be known.
+Recount = Callable[[Labelled], Parts | None]
 
 
 class Side(NamedTuple):
@@ -119,7 +118,7 @@ def _on_both_sides(
     if not rows.parts:
         return []
     itemsets = work.map(_with_unions, rows.parts, stride) if stride > 1 else rows.parts
-    jobs = list(itertools.zip_longest(rows.parts, recount(itemsets, rows.labels) or []))
+    jobs = list(itertools.zip_longest(rows.parts, recount(rows._replace(parts=itemsets)) or []))
     return work.map(_as_changes, jobs, change, stride)
 
 

@@ -4,16 +4,22 @@ from collections.abc import Callable
 
 import numpy as np
 
+from streamfim.counting.itemsets import rarest_first
+from streamfim.counting.ranking import rank_items
 from streamfim.errors import MemoryLimitError, TooManyResultsError
 from streamfim.mining.incremental.known import Coverage, Known, Layer
-from streamfim.mining.incremental.serving import longest_needed
-from streamfim.mining.levels import reaching
+from streamfim.mining.incremental.serving import allowed_counts, longest_needed
 from streamfim.query.itemsets import ItemsetQuery
 from streamfim.results.table import ItemsetTable
+from streamfim.runtime.arrays import to_arrow
+from streamfim.runtime.scratch import Stored
 from streamfim.runtime.workspace import Workspace
-from streamfim.sets.rows import Parts
+from streamfim.sets.order import BY_ITEMS
+from streamfim.sets.rows import Parts, Sets, lengths_of, where
+from streamfim.sets.sink import store
+from streamfim.sets.sort import sort_parts
 from streamfim.store.baskets import Baskets
-from streamfim.store.relabel import Labelled, compacted
+from streamfim.store.relabel import Labelled
 
 # The shares of the threshold down to which counts are kept. The second is for dense data.
 _SLACKS = (0.8, 0.95)
@@ -46,19 +52,27 @@ def mine_with_slack(
 
 
 def known_from(
-    work: Workspace, found: ItemsetTable, min_count: int, versions: dict[str, str]
+    work: Workspace, found: ItemsetTable, baskets: Baskets, min_count: int, versions: dict[str, str]
 ) -> Known:
-    """What to keep of `mine_with_slack` on the chunks with these versions."""
+    """What to keep of `mine_with_slack` on the baskets, whose chunks have these versions."""
     parts, asked = found.parts, found.about["query"]
     frequent = sum(int(np.count_nonzero(part.load().counts >= min_count)) for part in parts)
     least = _count_at(parts, max(FEW_ITEMSETS, _KEPT_PER_FREQUENT * frequent)) + 1
-    if least > asked["min_count"]:
-        parts = work.flat_map(reaching, parts, least)
     least = max(least, asked["min_count"])
+    counts = allowed_counts(baskets, ItemsetQuery(**asked))
+    ranking = rank_items(work, counts, counts >= least)
+    longer = work.flat_map(_longer_reaching, parts, least)
+    candidates = work.map(rarest_first, longer, ranking.ranks, len(ranking.items))
+    rows = Labelled(
+        sort_parts(work, candidates, BY_ITEMS), found.labels.take(to_arrow(ranking.items))
+    )
     layers = [Layer(list(versions), least - 1)]
-    coverage = Coverage(versions, layers, asked.get("max_length"), least / found.baskets)
-    rows = compacted(work, Labelled(parts, found.labels))
-    return Known(rows.labels, rows.parts, coverage)
+    return Known(rows, Coverage(versions, layers, asked.get("max_length"), least / found.baskets))
+
+
+def _longer_reaching(work: Workspace, part: Stored[Sets], least: int) -> Parts:
+    itemsets = part.load()
+    return store(work, where(itemsets, (itemsets.counts >= least) & (lengths_of(itemsets) > 1)))
 
 
 def _count_at(parts: Parts, row: int) -> int:

@@ -4,17 +4,14 @@ import contextlib
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import pyarrow as pa
-
 from streamfim.errors import StoreError
 from streamfim.runtime.workspace import Workspace
-from streamfim.sets.rows import Parts
 from streamfim.store.durable.entries import SavedRows, from_json
 from streamfim.store.durable.folder import StoreFolder
 from streamfim.store.durable.labelled import load_rows, save_rows
 from streamfim.store.relabel import Labelled
 
-_VERSION = 1
+_VERSION = 2
 
 
 class UnprovenError(Exception):
@@ -48,10 +45,12 @@ class Coverage:
 
 
 class Known(NamedTuple):
-    """Itemsets with all their subsets, and their exact counts. Item `i` is `labels[i]`."""
+    """Some items by rank, and itemsets of them with exact counts, in the form of `Candidates`.
 
-    labels: pa.Array
-    parts: Parts
+    Single items need no rows, as a store has their counts.
+    """
+
+    rows: Labelled
     coverage: Coverage
 
 
@@ -86,13 +85,12 @@ def read_cache(work: Workspace, store: StoreFolder) -> Cache:
     entry, known = from_json(_Entry, saved), None
     if entry.rows:
         with contextlib.suppress(StoreError):
-            parts, labels, _ = load_rows(work, store.files, entry.rows, "the cache")
-            known = Known(labels, parts, entry.coverage)
+            known = Known(load_rows(work, store.files, entry.rows, "the cache"), entry.coverage)
     return Cache(known, entry.crowding)
 
 
 def write_cache(store: StoreFolder, cache: Cache) -> None:
     """Replace the store's cache."""
     known = cache.known
-    rows = save_rows(store.files, Labelled(known.parts, known.labels)) if known else None
+    rows = save_rows(store.files, known.rows) if known else None
     store.write_cache(_Entry(_VERSION, cache.crowding, known.coverage if known else None, rows))

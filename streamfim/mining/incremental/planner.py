@@ -102,7 +102,8 @@ class StoreMiner:
             self.notes.append("No counts were kept: too many itemsets lie near the threshold.")
             return self._search(checkpoints, query, Method()) if table is None else table
         with work.step("keep"):
-            self.cache = Cache(known := known_from(work, found, min_count, self._snapshot.versions))
+            known = known_from(work, found, baskets, min_count, self._snapshot.versions)
+        self.cache = Cache(known)
         return result_from(work, known, baskets, query, min_count) if table is None else table
 
     def _search(

@@ -4,7 +4,7 @@ import numpy as np
 
 from streamfim.mining.dominance import drop_dominated
 from streamfim.mining.incremental.known import Known, UnprovenError
-from streamfim.mining.limits import ALL, Watch, limits_of
+from streamfim.mining.limits import Watch, limits_of
 from streamfim.mining.planner import table_of
 from streamfim.query.itemsets import ItemsetQuery
 from streamfim.query.wording import counted
@@ -13,7 +13,7 @@ from streamfim.runtime.coordinator import Coordinator
 from streamfim.runtime.scratch import Stored, Values
 from streamfim.runtime.workspace import Workspace
 from streamfim.sets.recode import DROPPED, recode
-from streamfim.sets.rows import Parts, Sets, where
+from streamfim.sets.rows import Parts, Sets, from_lengths, where
 from streamfim.sets.sink import store
 from streamfim.store.baskets import Baskets
 from streamfim.store.matching import match_items
@@ -35,7 +35,7 @@ def require_fit(known: Known, baskets: Baskets, query: ItemsetQuery, min_count: 
             f"the kept counts are complete only above {known.coverage.layers[0].bound:,}, "
             f"and the threshold is {min_count:,}"
         )
-    counts, codes = _allowed_counts(baskets, query), codes_among(known.labels, baskets.labels)
+    counts, codes = allowed_counts(baskets, query), codes_among(known.rows.labels, baskets.labels)
     counts[codes[codes != DROPPED]] = 0
     if unknown := np.count_nonzero(counts >= min_count):
         raise UnprovenError(f"no counts were kept for {counted(int(unknown), 'frequent item')}")
@@ -46,27 +46,34 @@ def result_from(
 ) -> ItemsetTable:
     """The result, supposing that all the itemsets that reach `min_count` are known."""
     limits = limits_of(query, baskets.count)._replace(min_count=min_count)
-    watch = Watch(limits, query.max_results)
-    codes = codes_among(known.labels, baskets.labels)
-    codes[np.append(_allowed_counts(baskets, query), 0).take(codes, mode="clip") == 0] = DROPPED
+    counts, codes = allowed_counts(baskets, query), codes_among(known.rows.labels, baskets.labels)
+    codes[np.append(counts, 0).take(codes, mode="clip") < min_count] = DROPPED
     with work.step("select"):
-        parts = work.flat_map(_frequent, known.parts, work.put(Values(codes)), watch)
+        items = np.flatnonzero(counts >= min_count)
+        parts = store(work, from_lengths(np.ones_like(items), items, counts[items]))
+        parts += work.flat_map(_frequent, known.rows.parts, work.put(Values(codes)), min_count)
         if query.kind != "all":
-            parts = drop_dominated(work, parts, watch)
+            parts = drop_dominated(
+                work, work.map(_all_marked, parts), Watch(limits, query.max_results)
+            )
     return table_of(work, baskets, query, parts)
 
 
-def _allowed_counts(baskets: Baskets, query: ItemsetQuery) -> np.ndarray:
+def allowed_counts(baskets: Baskets, query: ItemsetQuery) -> np.ndarray:
+    """By item, its count, or 0 if the query excludes it."""
     if not query.exclude:
         return baskets.item_counts.copy()
     return np.where(match_items(baskets.labels, query.exclude)[0], 0, baskets.item_counts)
 
 
-def _frequent(work: Workspace, part: Stored[Sets], codes: Stored[Values], watch: Watch) -> Parts:
-    """Rows in the baskets' numbering. For closed or maximal, as families with every item marked."""
+def _frequent(work: Workspace, part: Stored[Sets], codes: Stored[Values], min_count: int) -> Parts:
+    """The rows that reach the count and have no dropped item, in the baskets' numbering."""
     itemsets, items = part.load(), codes.load().values
     allowed = np.logical_and.reduceat(items[itemsets.items] != DROPPED, itemsets.offsets[:-1])
-    itemsets = recode(where(itemsets, allowed & (itemsets.counts >= watch.min_count)), items)
-    if watch.limits.kind == ALL:
-        return store(work, itemsets)
-    return store(work, itemsets._replace(items=itemsets.items << 1 | 1))
+    return store(work, recode(where(itemsets, allowed & (itemsets.counts >= min_count)), items))
+
+
+def _all_marked(work: Workspace, part: Stored[Sets]) -> Stored[Sets]:
+    """As families in which any item may be the one that extends a smaller itemset."""
+    itemsets = part.load()
+    return work.put(itemsets._replace(items=itemsets.items << 1 | 1))
