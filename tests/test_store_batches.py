@@ -166,6 +166,20 @@ def test_a_basket_in_two_files_is_one_before_and_after_a_drop():
         store.drop(batch=files.pop(0))
 
 
+def test_a_store_serves_every_other_call_as_its_files_would():
+    files = [write_orders("1.csv", {1: "ab", 2: "a", 3: "c"}), write_orders("2.csv", {3: "a"})]
+    (store := Store("shop.fim")).add(files, **LONG)
+    streamfim.mine(store, min_count=1).write("itemsets.csv")
+    rules = streamfim.rules(store, min_count=1, min_confidence=0.3)
+    for call in [
+        lambda source, **how: csv_of(streamfim.rules(source, top=2, **how)),
+        lambda source, **how: csv_of(streamfim.count(source, itemsets="itemsets.csv", **how)),
+        lambda source, **how: sorted(map(str, rules.recommend(baskets=source, **how))),
+        lambda source, **how: streamfim.plan(source, min_count=1, **how).baskets,
+    ]:
+        assert call(store) == call(files, **LONG)
+
+
 def test_the_first_add_that_succeeds_saves_the_reading_options():
     store = Store("shop.fim")
     with pytest.raises(InputError):

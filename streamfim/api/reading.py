@@ -6,12 +6,12 @@ from streamfim.api.run import Run, store_among
 from streamfim.store.baskets import Baskets
 
 
-def read_baskets(run: Run, source: Any) -> Baskets:
+def read_baskets(run: Run, source: Any, keep_ids: bool = False) -> Baskets:
     """Read the source, once, or open it if it is a store."""
     if path := store_among(run.inputs):
         from streamfim.api.store_reading import open_store
 
-        return open_store(run, path)
+        return open_store(run, path, keep_ids)
     from streamfim.api.ingesting import ingest_source
 
-    return ingest_source(run, source)
+    return ingest_source(run, source, keep_ids)

@@ -7,7 +7,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from streamfim.api.ingesting import ingest_source
+from streamfim.api.reading import read_baskets
 from streamfim.api.result import Result
 from streamfim.api.run import Run
 from streamfim.associations.numbering import numbered_baskets
@@ -84,7 +84,7 @@ class Request:
     def answer(self, rules: RuleTable, indexes: dict[Any, Any]) -> Recommendations:
         """Read the baskets and recommend. `indexes` keeps these rules' index between calls."""
         work, rules = self.run.work, rules.with_measures(self._measures)
-        baskets = ingest_source(self.run, self._source, keep_ids=True)
+        baskets = read_baskets(self.run, self._source, keep_ids=True)
         codes = positions_in(*(each.labels.cast(pa.large_string()) for each in (rules, baskets)))
         if self._is_one_basket:
             self.run.summary.clear()

@@ -9,20 +9,22 @@ from streamfim.errors import UsageError
 from streamfim.query.options import flag_of
 from streamfim.query.reading import Reading
 from streamfim.query.wording import counted
-from streamfim.store.baskets import Baskets
+from streamfim.store.baskets import Baskets, unite
 from streamfim.store.durable.catalog import Catalog
 from streamfim.store.durable.entries import Batch
 from streamfim.store.durable.folder import reading
-from streamfim.store.durable.snapshot import leased_snapshot
+from streamfim.store.durable.segments import open_segment
+from streamfim.store.durable.snapshot import Snapshot, leased_snapshot
+from streamfim.store.vocabulary import Vocabulary
 
 
-def open_store(run: Run, path: Path) -> Baskets:
+def open_store(run: Run, path: Path, keep_ids: bool) -> Baskets:
     """The store's baskets as they are now. Only the labels are read, and no chunk."""
     with run.work.step("open store", level=1) as step:
         with reading(path, run.resources, run.work.scratch) as store:
             run.reading = reading_of(store.catalog, run.reading)
             run.snapshot, batches = leased_snapshot(store), store.catalog.live
-        baskets = run.snapshot.baskets(run.work, batches)
+        baskets = _united(run, run.snapshot, batches, keep_ids)
         step.candidates = len(baskets.labels)
     run.batches = [described(batch) for batch in batches]
     run.read_as = list(dict.fromkeys(note for batch in batches for note in batch.read_as))
@@ -31,6 +33,21 @@ def open_store(run: Run, path: Path) -> Baskets:
         f"{counted(len(baskets.labels), 'distinct item')}, in {span_of(batches)}."
     )
     return baskets
+
+
+def _united(run: Run, snapshot: Snapshot, batches: list[Batch], keep_ids: bool) -> Baskets:
+    files = snapshot.files
+    segments = [
+        open_segment(files, each) for each in snapshot.segments if each.batch or not keep_ids
+    ]
+    if keep_ids:  # The baskets that span batches are kept without their ids.
+        from streamfim.store.durable.joining import join_fragments
+
+        longest = run.reading.max_basket_size
+        segments += join_fragments(run.work, files, snapshot.segments, longest, keep_ids)
+    names = [files.open(file, Vocabulary, f"batch {b.name}") for b in batches for file in b.names]
+    typed = [batch.integers for batch in batches if batch.baskets]
+    return unite(run.work, segments, bool(typed) and all(typed), names)
 
 
 def reading_of(catalog: Catalog, given: Reading) -> Reading:

@@ -126,7 +126,7 @@ def _obstacle(query: ItemsetQuery, method: Method, baskets: Baskets) -> str | No
     if query.kind == "negative-border":
         return "the negative border has counts below any that are kept"
     if longest_needed(query) == 1:
-        return "counts are not kept for this query"
+        return "no counts are kept for single items or for the rules of --top"
     return None if baskets.count else "the store has no baskets"
 
 

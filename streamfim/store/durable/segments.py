@@ -49,13 +49,13 @@ def keep_segments(
 
 def open_segment(files: Files, entry: SegmentEntry) -> Segment:
     """A segment's whole baskets. Nothing is read until it is used."""
-    chunks = [
-        files.open(chunk.whole.baskets, Sets, entry.owner)
-        for chunk in entry.chunks
-        if len(chunk.whole)
-    ]
-    vocabulary = files.open(entry.vocabulary, Vocabulary, entry.owner)
-    return Segment(vocabulary, chunks, _tally_of(entry.lengths), [])
+    filled = [chunk.whole for chunk in entry.chunks if len(chunk.whole)]
+    return Segment(
+        files.open(entry.vocabulary, Vocabulary, entry.owner),
+        [files.open(rows.baskets, Sets, entry.owner) for rows in filled],
+        _tally_of(entry.lengths),
+        [files.open(rows.ids, Ids, entry.owner) for rows in filled if rows.ids],
+    )
 
 
 def open_part(

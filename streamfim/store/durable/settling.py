@@ -8,6 +8,7 @@ from streamfim.store.durable.entries import SegmentEntry, files_in
 from streamfim.store.durable.files import DamagedFileError
 from streamfim.store.durable.folder import StoreFolder
 from streamfim.store.durable.joining import join_fragments
+from streamfim.store.durable.segments import keep_segments
 from streamfim.store.durable.spanning import find_shared, set_aside
 
 
@@ -25,7 +26,8 @@ def settle_ids(
         settled = [set_aside(work, store.files, each, marks, longest) for each in batch.segments]
         catalog.batches[batch.name] = dataclasses.replace(batch, segments=settled)
     if _fragments_in(catalog.segments) != _fragments_in(before) or not _is_joined_sound(store):
-        catalog.update(joined=join_fragments(work, store.files, catalog.segments, longest))
+        joined = join_fragments(work, store.files, catalog.segments, longest)
+        catalog.update(joined=keep_segments(work, store.files, joined, None))
 
 
 def _fragments_in(segments: list[SegmentEntry]) -> set[str]:

@@ -10,12 +10,11 @@ from pathlib import Path
 
 from streamfim.runtime.coordinator import Coordinator
 from streamfim.store.baskets import Baskets, unite
-from streamfim.store.durable.entries import Batch, ChunkEntry, SegmentEntry, files_in
+from streamfim.store.durable.entries import ChunkEntry, SegmentEntry, files_in
 from streamfim.store.durable.files import Files
 from streamfim.store.durable.folder import StoreFolder
 from streamfim.store.durable.locks import Lease
-from streamfim.store.durable.segments import open_part, open_segment
-from streamfim.store.vocabulary import Vocabulary
+from streamfim.store.durable.segments import open_part
 
 
 @dataclass(frozen=True)
@@ -72,17 +71,6 @@ class Snapshot:
             yield unite(work, segments, False, [])
         finally:
             reserved["labels"] = reserved.pop("the run's labels")
-
-    def baskets(self, work: Coordinator, batches: list[Batch]) -> Baskets:
-        """All the baskets, as a fresh run on these, the snapshot's batches, would have them."""
-        segments = [open_segment(self.files, segment) for segment in self.segments]
-        names = [
-            self.files.open(file, Vocabulary, f"batch {batch.name}")
-            for batch in batches
-            for file in batch.names
-        ]
-        typed = [batch.integers for batch in batches if batch.baskets]
-        return unite(work, segments, bool(typed) and all(typed), names)
 
 
 def snapshot_of(store: StoreFolder) -> Snapshot:
