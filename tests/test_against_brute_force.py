@@ -2,6 +2,7 @@
 
 import functools
 import random
+from unittest import mock
 
 import oracle
 import pytest
@@ -10,6 +11,7 @@ from hypothesis import strategies as st
 from support import following, itemset_rows, plans, rule_rows, small_baskets
 
 import streamfim
+from streamfim.mining import planner
 from streamfim.query.itemsets import KINDS_OF
 
 PAIRINGS = [(algorithm, kind) for algorithm, kinds in KINDS_OF.items() for kind in kinds]
@@ -117,3 +119,19 @@ def test_wide_bitmaps_and_wide_cells(plan, algorithm, kind, items, length, min_c
     with following(plan):
         found = streamfim.mine(many_baskets(items, length), candidate_counter=counter, **options)
         assert itemset_rows(found) == answer_for_many(items, length, min_count, kind)
+
+
+@given(case=cases(), kind=st.sampled_from(["all", "closed", "maximal"]), top=st.integers(0, 3))
+def test_twins(case, kind, top):
+    twin = {"a": "x", "b": "y", "c": "A"}
+    baskets = [[*basket, *(twin[item] for item in basket if item in twin)] for basket in case[0]]
+    query, threshold = {**case[1], "kind": kind}, {"min_count": 2}
+    expected = oracle.itemsets(baskets, 2, **query)
+    if top and kind == "closed":
+        expected, threshold = (
+            oracle.with_ties(oracle.itemsets(baskets, 1, **query), top),
+            {"top": top},
+        )
+    with mock.patch.object(planner, "LONG_BASKET", 0):
+        found = streamfim.mine(baskets, max_results=max(1, len(expected)), **query, **threshold)
+    assert itemset_rows(found) == expected

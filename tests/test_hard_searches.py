@@ -122,3 +122,16 @@ def test_one_huge_basket_changes_no_count(tmp_path):
     assert itemset_rows(streamfim.mine("more.dat", min_count=89, memory="512MB")) == itemset_rows(
         streamfim.mine(retail, min_count=89)
     )
+
+
+def test_long_baskets_among_others():
+    baskets = [range(100_000), range(50_000, 150_000), range(100_000), [-1], [-1, 7]]
+    closed = streamfim.mine(baskets, min_count=2, kind="closed", memory="512MB")
+    assert [(row.length, row.count) for row in closed] == [
+        (1, 3),
+        (50_000, 3),
+        (1, 2),
+        (100_000, 2),
+    ]
+    with pytest.raises(TooManyResultsError):
+        streamfim.mine(baskets, min_count=3)

@@ -139,7 +139,7 @@ def _search_ranks(work: Workspace, projected: _Projected, search: Search) -> Fou
     limit = work.memory * _ROWS_SHARE
     # The rarest items have the most partners, and go first so that no long task is left for last.
     # A threshold that rises does so sooner the other way round.
-    jobs = work.divide(sizes, limit, jobs_each=16)[:: 1 if search.watch.rises else -1]
+    jobs = work.divide(sizes, limit, jobs_each=8)[:: 1 if search.watch.rises else -1]
     fitting = [job for job in jobs if sizes[job.start] <= limit]
     found = work.map(_search_range, fitting, projected, search)
     too_large = [job.start for job in jobs if sizes[job.start] > limit]

@@ -9,14 +9,13 @@ import numpy as np
 
 from streamfim.mining.limits import ALL, MAXIMAL, Goal
 from streamfim.mining.projection import (
-    COLUMN_FIELDS,
     COUNT,
     ITEM,
     Projections,
     Searched,
     sort_by_count,
 )
-from streamfim.mining.roots import AT, NUMBER, Root, Stacks, allocate_stacks, plant
+from streamfim.mining.roots import AT, Root, Stacks, allocate_stacks, next_neighbour, plant
 from streamfim.runtime.bits import and_count
 from streamfim.runtime.jit import helper, kernel, routine, unsigned
 from streamfim.sets.sink import Sink, check_stop, emit
@@ -39,7 +38,7 @@ def _search(
 ) -> int:
     for key in keys:
         if projections.counts[projections.first + key] >= goal.min_count[0]:
-            root = plant(projections, key, goal.kind, stacks)
+            root = plant(projections, key, goal, stacks)
             if root.width < 0 or not _descend(root, stacks, goal, sink):
                 return key
     return -1
@@ -54,12 +53,13 @@ def _descend(root: Root, stacks: Stacks, goal: Goal, sink: Sink) -> bool:
     first, tail, end, free = 0, 0, root.columns, (root.partners + 1) * root.width
     while True:
         if _report(count, length, chosen, (first, tail, end), free, width, stacks, goal, sink):
-            sort_by_count(columns, tail, end)
             depth += 1
+            if depth:
+                sort_by_count(columns, tail, end)
             node = nodes[depth]
             node[_FIRST], node[_NEXT], node[_END] = first, tail, end
             node[_FREE], node[_LENGTH], node[_CHOSEN] = free, length, chosen
-            node[_STOP] = end if depth else _included_first(root, stacks, goal.included)
+            node[_STOP] = end if depth else root.pivots
         pruned = True
         while pruned:
             while depth >= 0 and nodes[depth, _NEXT] == nodes[depth, _STOP]:
@@ -77,18 +77,16 @@ def _descend(root: Root, stacks: Stacks, goal: Goal, sink: Sink) -> bool:
             length, chosen = node[_LENGTH] + 1, node[_CHOSEN] + 1
             path[length - 1] = columns[pivot, ITEM]
             tail = end = first
-            start = pivot + 1 if goal.kind == ALL else node[_FIRST]
-            stop = start if goal.kind == ALL and chosen == goal.max_length else first
-            pruned = False
-            for other in range(start, stop):
+            other = pivot if goal.kind == ALL else node[_FIRST] - 1
+            stop = other if goal.kind == ALL and chosen == goal.max_length else first
+            pruned, is_sparse = False, root.has_neighbours and not depth
+            while True:
+                other = next_neighbour(stacks, pivot, other + 1, stop) if is_sparse else other + 1
+                if other >= stop:
+                    break
                 if other == pivot:
                     tail = end
                     continue
-                if root.has_pair_counts and not depth:
-                    one, two = columns[pivot, NUMBER], columns[other, NUMBER]
-                    cell = max(one, two) * root.partners + min(one, two)
-                    if stacks.pair_counts[unsigned(cell)] < min_count:
-                        continue
                 if free + 3 * width > len(words) or end == len(columns):
                     return False
                 both = and_count(words, free, at, columns[other, AT], width)
@@ -170,19 +168,3 @@ def _look_ahead(
         stacks.path[length + column - tail] = columns[column, ITEM]
     emit(sink, stacks.path[: length + end - tail], count)
     return True
-
-
-@helper
-def _included_first(root: Root, stacks: Stacks, included: np.ndarray) -> int:
-    """Return how many of the root's columns lead to an included item, and move those ahead."""
-    columns, moved = stacks.columns, 0
-    for position in range(root.length):
-        if not len(included) or included[stacks.path[position] >> 1]:
-            return root.columns
-    for column in range(root.columns):
-        if included[columns[column, ITEM] >> 1]:
-            for field in range(COLUMN_FIELDS):
-                ahead = columns[moved, field]
-                columns[moved, field], columns[column, field] = columns[column, field], ahead
-            moved += 1
-    return moved

@@ -7,8 +7,8 @@ The first division, by each itemset's rarest item, is the projection of the bask
 import numpy as np
 
 from streamfim.mining.decomposition import Search, itemsets_of, search_baskets
-from streamfim.mining.limits import CLOSED, Goal, Watch
-from streamfim.mining.projection import COUNT, ITEM, Projections, Searched, sort_by_count
+from streamfim.mining.limits import Goal, Watch
+from streamfim.mining.projection import COUNT, ITEM, Projections, Searched
 from streamfim.mining.roots import AT, Root, Stacks, allocate_stacks, plant
 from streamfim.query.itemsets import Method
 from streamfim.runtime.bits import and_count
@@ -43,7 +43,7 @@ def _search(
     projections: Projections, keys: np.ndarray, goal: Goal, stacks: Stacks, sink: Sink
 ) -> int:
     for key in keys:
-        root = plant(projections, key, CLOSED, stacks)
+        root = plant(projections, key, goal, stacks)
         if root.width < 0 or not _list_closed(root, stacks, goal, sink):
             return key
     return -1
@@ -53,14 +53,13 @@ def _search(
 def _list_closed(root: Root, stacks: Stacks, goal: Goal, sink: Sink) -> bool:
     """LISTCLOSED, with one bitmap for each call. False means that those did not fit."""
     columns, calls, depth = stacks.columns, stacks.nodes, 0
-    sort_by_count(columns, 0, root.columns)
     columns[: root.columns, _JOINED] = _OUTSIDE
     emit(sink, stacks.path[: root.length], root.baskets)
     calls[0, _NEXT], calls[0, _LENGTH] = 0, root.length
     while depth >= 0:
         pivot, length = calls[depth, _NEXT], calls[depth, _LENGTH]
         # One item more than is wanted shows which of the longest are not closed after all.
-        if pivot == root.columns or length > goal.max_length:
+        if pivot == (root.columns if depth else root.pivots) or length > goal.max_length:
             _leave(columns[: root.columns], depth)
             depth -= 1
             continue

@@ -5,6 +5,8 @@ frequent such item: X plus that item is found in that item's projection. So one 
 settles it, with no repository of results. In these families the marked items are the projections'.
 """
 
+from collections.abc import Sequence
+
 from streamfim.mining.limits import CLOSED, Watch
 from streamfim.runtime.jit import kernel
 from streamfim.runtime.scratch import Stored, Values
@@ -12,22 +14,24 @@ from streamfim.runtime.workspace import Workspace
 from streamfim.sets.index import ABSENT
 from streamfim.sets.join import CountTable
 from streamfim.sets.recode import sort_each_row
-from streamfim.sets.rows import Parts, Sets, longest_of, row_of, where
-from streamfim.sets.sink import Collector, Sink, commit, reserve, store
+from streamfim.sets.rows import Parts, Sets, load_all, longest_of, row_of, where
+from streamfim.sets.sink import Collector, Sink, commit, part_bytes, reserve, store
 
 
 def drop_dominated(work: Workspace, families: Parts, watch: Watch) -> Parts:
     """The wanted closed or maximal itemsets, with their items in order."""
-    unmarked = work.map(_unmark, families, watch.min_count)
+    unmarked = work.map(_unmark, work.group(families, part_bytes(work), 2), watch.min_count)
     itemsets = [part for part, _ in unmarked]
     extended = CountTable(work, [part for _, parts in unmarked for part in parts])
     jobs = list(zip(itemsets, extended.counts_of(itemsets), strict=True))
     return work.flat_map(_keep_undominated, jobs, watch)
 
 
-def _unmark(work: Workspace, part: Stored[Sets], min_count: int) -> tuple[Stored[Sets], Parts]:
+def _unmark(
+    work: Workspace, parts: Sequence[Stored[Sets]], min_count: int
+) -> tuple[Stored[Sets], Parts]:
     """The plain itemsets, and each of them less one marked item."""
-    families = part.load()
+    families = load_all(parts)
     families = sort_each_row(where(families, families.counts >= min_count))
     with Collector(work, longest_of(families)) as subsets:
         _remove_each_marked(families, subsets.sink)

@@ -45,7 +45,7 @@ def rows_of(families: Sets, goal: Goal) -> np.ndarray:
 
 def expand_families(work: Workspace, families: Parts, watch: Watch) -> Parts:
     """The wanted itemsets of the families, each with its items in order."""
-    jobs = work.group(families, work.memory / 4, 8)
+    jobs = work.group(families, work.memory / 4)
     return work.flat_map(_expand_parts, jobs, watch.goal)
 
 

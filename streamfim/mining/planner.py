@@ -23,6 +23,8 @@ from streamfim.store.matching import match_items, no_match, require_items
 
 # Arrays by rank: the coordinator's, and each task's.
 _BYTES_PER_FREQUENT_ITEM = 32
+# When the average item is in a basket this long, counting pairs takes as long as many scans.
+LONG_BASKET = 500
 
 
 def check_pairing(query: ItemsetQuery, method: Method) -> None:
@@ -49,14 +51,14 @@ def find_itemsets(
         from streamfim.mining.inclusion import holding_included
 
         searched = holding_included(work, searched, watch)
-    find = partial(_run_algorithm, work, searched, method)
-    parts = (
-        most_frequent(work, find, searched.item_counts, watch, query.top)
-        if query.top
-        else find(watch)
-    )
-    del searched, find
-    return _in_order(work, baskets, query, parts, watch)
+    search = partial(_search, work, method, query.top)
+    if _may_have_twins(searched, query, watch.min_count):
+        from streamfim.mining.twins import search_without_twins
+
+        return _in_order(
+            work, baskets, query, search_without_twins(work, searched, watch, search), watch
+        )
+    return _in_order(work, baskets, query, search(searched, watch), watch)
 
 
 def table_of(work: Workspace, baskets: Baskets, query: ItemsetQuery, parts: Parts) -> ItemsetTable:
@@ -96,6 +98,25 @@ def _in_order(
         "notes": [no_match(baskets.labels, pattern, "--exclude") for pattern in unmatched],
     }
     return ItemsetTable(parts, baskets.labels, baskets.count, baskets.names, about)
+
+
+def _may_have_twins(baskets: Baskets, query: ItemsetQuery, min_count: int) -> bool:
+    """Are the baskets so long that two scans for items with the same baskets could pay?"""
+    any_length = query.min_length == 1 and not query.max_length
+    if query.kind == "negative-border" or (
+        query.top and not (query.kind == "closed" and any_length)
+    ):
+        return False
+    frequent = np.count_nonzero(baskets.item_counts >= min_count)
+    lengths = np.minimum(np.arange(len(baskets.baskets_by_length), dtype=float), frequent)
+    return baskets.baskets_by_length @ (lengths * (lengths - LONG_BASKET)) > 0
+
+
+def _search(
+    work: Coordinator, method: Method, top: int | None, baskets: Baskets, watch: Watch
+) -> Parts:
+    find = partial(_run_algorithm, work, baskets, method)
+    return most_frequent(work, find, baskets.item_counts, watch, top) if top else find(watch)
 
 
 def _run_algorithm(work: Coordinator, baskets: Baskets, method: Method, watch: Watch) -> Parts:

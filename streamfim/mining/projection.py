@@ -111,13 +111,18 @@ def merge_equal_rows(gathered: Gathered, key: int, spare_words: np.ndarray) -> N
 @helper
 def sort_by_count(columns: np.ndarray, start: int, stop: int) -> None:
     """Rarest first, so that the columns with most work below them have the fewest baskets."""
-    for unsorted in range(start + 1, stop):
-        moved = columns[unsorted]
-        item, count, third, fourth = moved[ITEM], moved[COUNT], moved[2], moved[3]
-        place = unsigned(unsorted)
-        while place > start and columns[place - unsigned(1), COUNT] > count:
-            for field in range(COLUMN_FIELDS):
-                columns[place, field] = columns[place - unsigned(1), field]
-            place -= unsigned(1)
-        moved = columns[place]
-        moved[ITEM], moved[COUNT], moved[2], moved[3] = item, count, third, fourth
+    gap = 1
+    while 9 * gap < stop - start:
+        gap = 3 * gap + 1
+    while gap:  # Shell sort, which for the usual few columns is insertion sort.
+        for unsorted in range(start + gap, stop):
+            moved = columns[unsigned(unsorted)]
+            item, count, third, fourth = moved[ITEM], moved[COUNT], moved[2], moved[3]
+            place = unsorted
+            while place - gap >= start and columns[unsigned(place - gap), COUNT] > count:
+                for field in range(COLUMN_FIELDS):
+                    columns[unsigned(place), field] = columns[unsigned(place - gap), field]
+                place -= gap
+            moved = columns[unsigned(place)]
+            moved[ITEM], moved[COUNT], moved[2], moved[3] = item, count, third, fourth
+        gap //= 3
