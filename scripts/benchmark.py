@@ -5,6 +5,7 @@ python scripts/benchmark.py [--quick]
 
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import click
@@ -23,6 +24,8 @@ from timing import (
     run_command,
     time_call,
 )
+
+import streamfim
 
 MLXTEND_SCRIPT = """
 import csv, sys
@@ -57,9 +60,7 @@ def against_pyfim(inputs: list[tuple[Path, str, int]], out: Path) -> None:
         single = run_command(*job, "512MB", "--threads", 1)
         tight = run_command(*job, "256MB", repeats=1)
         require_equal(rows_and_sum(out), answer, f"{name} at 256MB")
-        lists = load_lists(path)
-        seconds, spectrum = time_call(lambda: fim.eclat(lists, supp=-least, report="#"))  # noqa: B023
-        del lists
+        seconds, spectrum = time_call(partial(fim.eclat, load_lists(path), supp=-least, report="#"))
         theirs = sum(spectrum.values()), sum(count * n for (_, count), n in spectrum.items())
         require_equal(answer, theirs, name)
         print_row(
@@ -99,14 +100,12 @@ def against_others(path: Path, least: int, out: Path) -> None:
 
 def outputs(path: Path, least: int, out: Path) -> None:
     """Only the writing, from Python."""
-    import streamfim
-
     found = streamfim.mine(path, min_count=least, memory="512MB")
     print_row(f"{len(found):,} itemsets to", "Seconds", "Million rows a second", "MB", header=True)
     for suffix in (".parquet", ".arrow", ".csv", ".jsonl", ".txt", ".db"):
         target = out.with_suffix(suffix)
         found.write(target, limit=10)
-        seconds, _ = time_call(lambda: found.write(target))  # noqa: B023
+        seconds, _ = time_call(partial(found.write, target))
         rate, size = len(found) / seconds / 1e6, target.stat().st_size / 2**20
         print_row(f"`{suffix}`", f"{seconds:.2f}", f"{rate:.1f}", f"{size:.0f}")
 

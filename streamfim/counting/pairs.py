@@ -22,6 +22,7 @@ from streamfim.counting.triples import (
 )
 from streamfim.runtime.scratch import Stored, Values
 from streamfim.runtime.workspace import Workspace
+from streamfim.sets.merge import merge_runs
 from streamfim.sets.rows import Parts, Sets
 from streamfim.sets.runs import StoredRun, key_sizes
 from streamfim.store.baskets import Chunk
@@ -98,9 +99,9 @@ def count_pairs(
     sparse = packing_for(ranking.counts, plan.dense_rows)
     shared = (ranking.ranks, bands, sparse, guard)
     counted = work.map(_count_chunks, deal(work, chunks), *shared, units=len(chunks))
+    runs = merge_runs(work, _take_triples(counted), sparse.layout)
+    jobs = [*_dense_jobs(work, bands, counted), *_sparse_jobs(work, sparse.items, runs)]
     pairs, found = [], 0
-    runs = [run for each in counted for run in each.triples]
-    jobs = list(_summing_jobs(work, bands, sparse.items, counted))
     for run in work.stream(_sum_rows, jobs, runs, sparse, min_count):
         pairs.append(run)
         guard.check_pairs(found := found + run.record.size("partners"))
@@ -135,21 +136,28 @@ class _Summing(NamedTuple):
     copies: Sequence[Stored[Values]] = ()
 
 
-def _summing_jobs(
-    work: Workspace, bands: list[Band], sparse: range, counted: list[_Counted]
-) -> Iterator[_Summing]:
-    def divide(rows: range, sizes: np.ndarray) -> list[range]:
-        jobs = work.divide(sizes * _SUMMING_BYTES, work.memory * 0.8)
-        return [rows[job.start : job.stop] for job in jobs]
+def _take_triples(counted: list[_Counted]) -> list[StoredRun]:
+    runs = [run for each in counted for run in each.triples]
+    for each in counted:
+        each.triples.clear()
+    return runs
 
+
+def _dense_jobs(work: Workspace, bands: list[Band], counted: list[_Counted]) -> Iterator[_Summing]:
     for number, band in enumerate(bands):
         copies = [each.bands[number] for each in counted]
-        for rows in divide(band.rows, np.arange(band.rows.start, band.rows.stop)):
+        for rows in _divide(work, band.rows, np.arange(band.rows.start, band.rows.stop)):
             yield _Summing(rows, band, copies)
-    runs = [run for each in counted for run in each.triples]
-    sizes = key_sizes(runs, sparse.stop, "starts")[sparse.start :] + len(runs) // 4
-    for rows in divide(sparse, sizes):
-        yield _Summing(rows)
+
+
+def _sparse_jobs(work: Workspace, rows: range, runs: list[StoredRun]) -> Iterator[_Summing]:
+    sizes = key_sizes(runs, rows.stop, "starts")[rows.start :] + len(runs) // 4
+    return map(_Summing, _divide(work, rows, sizes))
+
+
+def _divide(work: Workspace, rows: range, sizes: np.ndarray) -> list[range]:
+    jobs = work.divide(sizes * _SUMMING_BYTES, work.memory * 0.8)
+    return [rows[job.start : job.stop] for job in jobs]
 
 
 def _sum_rows(

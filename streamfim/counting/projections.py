@@ -12,9 +12,21 @@ from streamfim.runtime.arrays import cut, starts_of
 from streamfim.runtime.jit import kernel
 from streamfim.runtime.scratch import Stored, Values
 from streamfim.runtime.workspace import Workspace
+from streamfim.sets.merge import merge_runs
 from streamfim.sets.recode import DROPPED
-from streamfim.sets.rows import ITEM_BYTES, ROW_BYTES, Sets, allocate, between, lengths_of
-from streamfim.sets.runs import Run, StoredRun, key_sizes, overlap, read_keys
+from streamfim.sets.rows import ITEM_BYTES, ROW_BYTES, Parts, Sets, allocate, between, lengths_of
+from streamfim.sets.runs import (
+    ROWS,
+    Run,
+    StoredRun,
+    gather,
+    key_sizes,
+    overlap,
+    read_keys,
+    slice_bytes,
+)
+from streamfim.sets.sink import store
+from streamfim.store.baskets import Chunk
 
 
 class _Output(NamedTuple):
@@ -60,7 +72,20 @@ def project_baskets(work: Workspace, counted: PairCounts, counts: np.ndarray) ->
     ]
     shared = (pairs_parts, work.put(Values(wanted)), work.put(Values(counts)))
     jobs = work.group(counted.baskets, np.inf)
-    return work.flat_map(_project_chunks, jobs, *shared, units=len(counted.baskets))
+    units = len(counted.baskets)
+    return merge_runs(work, work.flat_map(_project_chunks, jobs, *shared, units=units), ROWS)
+
+
+def projection_chunks(work: Workspace, rows: list[StoredRun], rank: int) -> list[Chunk]:
+    """One item's projection, as baskets like any others."""
+    runs = [run for run in rows if rank in run.keys]
+    jobs = work.divide(slice_bytes(runs, rank, ROWS), work.memory / 4, jobs_each=1)
+    parts = work.flat_map(_rows_of_rank, [runs[job.start : job.stop] for job in jobs], rank)
+    return [Chunk(part) for part in parts]
+
+
+def _rows_of_rank(work: Workspace, runs: list[StoredRun], rank: int) -> Parts:
+    return store(work, gather(runs, range(rank, rank + 1)).sets)
 
 
 def _project_chunks(

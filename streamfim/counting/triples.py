@@ -10,11 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from streamfim.counting.occurrences import Occurrences, find_occurrences, occurrence
+from streamfim.runtime.arrays import cut
 from streamfim.runtime.bits import copy_items
 from streamfim.runtime.jit import helper, kernel, signed, unsigned
 from streamfim.runtime.workspace import Workspace
 from streamfim.sets.rows import Sets
-from streamfim.sets.runs import StoredRun, overlap, read_keys
+from streamfim.sets.runs import Layout, StoredRun, overlap, read_keys, slice_bytes
 
 TRIPLE_BYTES = 12
 
@@ -44,6 +45,11 @@ class Packing(NamedTuple):
     items: range
     shift: int
     dtype: np.dtype
+
+    @property
+    def layout(self) -> Layout:
+        """The form of the runs."""
+        return Layout(_Packed, {"starts": {"words": self.dtype}})
 
 
 def packing_for(counts: np.ndarray, first: int) -> Packing:
@@ -83,13 +89,18 @@ def frequent_triples(
 ) -> Triples:
     """Sum these items' triples over the runs, and keep the frequent ones."""
     runs = [run for run in runs if overlap(run.keys, items)]
+    if len(items) > 1 or not runs:
+        return _sum_runs(runs, items, packing, min_count)
     # Even one item may have more triples in all the runs than fit, but not in a few.
-    few = max(2, work.memory // (4 * TRIPLE_BYTES * items.stop)) if len(items) == 1 else len(runs)
-    while len(runs) > few:
-        starts, partners, counts = _sum_runs(runs[:few], items, packing, 1)
+    *earlier, last = cut(slice_bytes(runs, items.start, packing.layout), work.memory / 16)
+    carried: list[StoredRun] = []
+    for few in earlier:
+        starts, partners, counts = _sum_runs(
+            carried + runs[few.start : few.stop], items, packing, 1
+        )
         words = (counts.astype(np.uint64) << packing.shift | partners).astype(packing.dtype)
-        runs = [StoredRun(items, work.put(_Packed(starts, words))), *runs[few:]]
-    return _sum_runs(runs, items, packing, min_count)
+        carried = [StoredRun(items, work.put(_Packed(starts, words)))]
+    return _sum_runs(carried + runs[last.start :], items, packing, min_count)
 
 
 def _sum_runs(runs: Sequence[StoredRun], items: range, packing: Packing, least: int) -> Triples:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamfim.counting.pairs import PairCounts
-from streamfim.counting.projections import project_baskets, read_pairs
+from streamfim.counting.projections import project_baskets, projection_chunks, read_pairs
 from streamfim.counting.ranking import rank_items
 from streamfim.counting.triples import TRIPLE_BYTES
 from streamfim.mining.dominance import drop_dominated
@@ -178,8 +178,7 @@ def _search_alone(work: Workspace, projected: _Projected, rank: int, search: Sea
     keys = range(rank, rank + 1)
     items, counts = projected.ranked.load()
     pairs = read_pairs(projected.pairs, keys)
-    runs = [run for run in projected.rows if rank in run.keys]
-    chunks = [Chunk(part) for run in runs for part in store(work, gather([run], keys).sets)]
+    chunks = projection_chunks(work, projected.rows, rank)
     family = np.append(projected.family, items[rank] << 1 | (search.watch.limits.kind != ALL))
     database = _Database(family, int(counts[rank]), items[pairs.partners], pairs.counts, chunks)
     return _search_database(work, database, search)

@@ -61,6 +61,10 @@ class Stored(Generic[Record]):
         """The length of one array."""
         return self._fields[field].size
 
+    def dtype(self, field: str) -> np.dtype:
+        """The narrow type of one array."""
+        return self._fields[field].narrow_dtype
+
     def load(self) -> Record:
         """The whole record, in the types that it was stored with."""
         fields = self._fields.items()
@@ -79,7 +83,7 @@ class Stored(Generic[Record]):
 
     def read_into(self, values: np.ndarray, field: str, start: int) -> None:
         """Fill `values` from part of one array."""
-        if self._arrays is None and values.dtype == self._fields[field].narrow_dtype:
+        if self._arrays is None and values.dtype == self.dtype(field):
             self._read_file(values, field, start)
         else:
             values[:] = self.read(field, start, start + len(values))

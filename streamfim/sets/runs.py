@@ -24,6 +24,23 @@ class Run(NamedTuple):
     counts: np.ndarray
 
 
+class Layout(NamedTuple):
+    """A kind of run: for each of its arrays of starts, the arrays that it cuts and their types."""
+
+    kind: Any
+    stretches: dict[str, dict[str, Any]]
+
+    def unit_bytes(self, starts_field: str) -> int:
+        """What one step of an array of starts takes once it is read."""
+        return sum(np.dtype(dtype).itemsize for dtype in self.stretches[starts_field].values())
+
+
+ROWS = Layout(
+    Run,
+    {"item_starts": {"items": np.uint32}, "row_starts": {"lengths": np.uint32, "counts": np.int64}},
+)
+
+
 class StoredRun(NamedTuple):
     """A record whose arrays are grouped by key, and the keys that it covers."""
 
@@ -53,6 +70,24 @@ def key_sizes(runs: Sequence[StoredRun], key_count: int, starts_field: str) -> n
     for keys, record in runs:
         starts: np.ndarray = record.read(starts_field).astype(np.int64)
         sizes[keys.start : keys.stop] += np.diff(starts)
+    return sizes
+
+
+def key_bytes(runs: Sequence[StoredRun], key_count: int, layout: Layout) -> np.ndarray:
+    """What each key takes when it is read from all the runs."""
+    sizes = (
+        key_sizes(runs, key_count, each) * layout.unit_bytes(each) for each in layout.stretches
+    )
+    return sum(sizes, np.zeros(key_count, np.int64))
+
+
+def slice_bytes(runs: Sequence[StoredRun], key: int, layout: Layout) -> np.ndarray:
+    """What one key takes when it is read from each of these runs, which all have it."""
+    sizes = np.zeros(len(runs), np.int64)
+    for field in layout.stretches:
+        sizes += np.diff(read_keys(runs, range(key, key + 1), field)[0])[:, 0] * layout.unit_bytes(
+            field
+        )
     return sizes
 
 
@@ -87,9 +122,8 @@ def read_keys(
 
 def gather(runs: Sequence[StoredRun], keys: range) -> Gathered:
     """Read the rows of these keys, run after run."""
-    _, items = read_keys(runs, keys, "item_starts", items=np.uint32)
-    starts, lengths, counts = read_keys(
-        runs, keys, "row_starts", lengths=np.uint32, counts=np.int64
+    (_, items), (starts, lengths, counts) = (
+        read_keys(runs, keys, field, **dtypes) for field, dtypes in ROWS.stretches.items()
     )
     return Gathered(from_lengths(lengths, items, counts), starts)
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from streamfim.runtime.scratch import Stored
 from streamfim.runtime.workspace import SMALLEST_JOB_BYTES, Workspace
+from streamfim.sets.merge import merge_runs
 from streamfim.sets.order import SORT_BYTES_PER_ROW, Order, ranges_of, sort_sets
 from streamfim.sets.rows import (
     ITEM_BYTES,
@@ -19,7 +20,7 @@ from streamfim.sets.rows import (
     row_count,
     take,
 )
-from streamfim.sets.runs import StoredRun, gather, group_by_key
+from streamfim.sets.runs import ROWS, StoredRun, gather, group_by_key
 from streamfim.sets.sink import store
 
 _SAMPLES_PER_RANGE = 64
@@ -41,7 +42,7 @@ def sort_parts(work: Workspace, parts: Parts, order: Order) -> Parts:
     share = ranges * _SAMPLES_PER_RANGE / loaded_bytes(parts)
     sample = sort_sets(concatenate(work.map(_sample, groups, share)), order)
     splitters = take(sample, np.arange(1, ranges) * (len(sample.counts) - 1) // ranges)
-    runs = work.map(_scatter_by_range, groups, splitters, order)
+    runs = merge_runs(work, work.map(_scatter_by_range, groups, splitters, order), ROWS)
     return work.flat_map(_sort_range, range(ranges), runs, order)
 
 
