@@ -84,6 +84,22 @@ def test_the_bytes_are_those_of_a_local_run(client, baskets, call, options):
     assert not list(Path("scratch").iterdir())
 
 
+def test_a_store_is_built_and_mined_on_the_workers(client, baskets):
+    store = streamfim.Store("shop.fim")
+    for added in (1, 2):
+        store.add(baskets[added - 1], cluster=client)
+        remote = written(streamfim.mine(store, min_support=0.01, cluster=client))
+        assert remote == written(streamfim.mine(baskets[:added], min_support=0.01))
+    store.check(cluster=client)
+
+
+def test_order_lines_are_grouped_on_the_workers(client):
+    orders, options = FIXTURES / "orders.csv", {"basket_id": "InvoiceNo", "item": "StockCode"}
+    options |= {"item_name": "Description", "where": "Quantity>0", "min_count": 3}
+    local, remote = (streamfim.rules(orders, **options, cluster=each) for each in (None, client))
+    assert len(local) and (written(remote), remote.summary) == (written(local), local.summary)
+
+
 def test_a_worker_may_be_killed_in_the_middle(client, baskets):
     local = written(streamfim.rules(baskets, min_count=20))
     victim = min(client.run(os.getpid).values())

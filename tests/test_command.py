@@ -85,6 +85,7 @@ def test_a_closed_pipe_ends_the_run_quietly():
         ("good.dat --min-count 1 --max-results 2", 1, ["--max-length"]),
         ("good.dat --min-count 1 --temp-dir absent", 1, ["--temp-dir"]),
         ("good.dat --min-count 1 -o absent/out.csv", 1, ["absent"]),
+        ("good.dat --min-count 1 --profile out.csv", 2, ["two outputs"]),
         ("good.dat --min-count 1 -o good.dat --format csv", 2, ["is an input"]),
     ],
 )

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from streamfim.errors import UsageError
 from streamfim.query.reading import Reading
 from streamfim.query.resources import Resources
-from streamfim.query.stores import is_store
+from streamfim.query.stores import CATALOG, is_store
 from streamfim.readers.paths import paths_of
 from streamfim.results.profile_page import write_profile
 from streamfim.runtime.atomic import check_writable
@@ -27,6 +27,22 @@ def store_among(inputs: list[Path]) -> Path | None:
     return stores[0] if stores else None
 
 
+def check_outputs(outputs: list[Path | None], inputs: list[Path]) -> None:
+    """Refuse paths that cannot be written, or that would overwrite an input or each other."""
+    paths = [path for path in outputs if path]
+    for path in paths:
+        check_writable(path)
+        if path.exists() and any(each.exists() and path.samefile(each) for each in inputs):
+            raise UsageError(f"{path} is an input, and would be overwritten. Choose another name.")
+        for folder in path.resolve().parents[:2]:
+            if (folder / CATALOG).is_file() and is_store(folder):
+                raise UsageError(f"{path} is inside the store {folder}. Write it somewhere else.")
+        if path.is_char_device():
+            continue
+        if sum(path.resolve() == other.resolve() for other in paths) > 1:
+            raise UsageError(f"{path} is named for two outputs. Give each a file of its own.")
+
+
 class Run:
     """One call on a source, and the later calls on its results."""
 
@@ -39,7 +55,7 @@ class Run:
         self.batches: list[dict[str, Any]] | None = None  # Only a store has them.
         self.snapshot: Snapshot | None = None
         self.baskets: Baskets | None = None  # Those that were mined, for --against.
-        self.check_output(self.resources.profile)
+        self.check_output(None)
         self.work = Coordinator(self.resources, self.inputs)
 
     @contextlib.contextmanager
@@ -53,10 +69,5 @@ class Run:
                 write_profile(self.work.profile.to_dict(), self.resources.profile)
 
     def check_output(self, path: Path | None) -> None:
-        """Refuse a path that cannot be written, or that is one of the inputs."""
-        if path is None:
-            return
-        check_writable(path)
-        inputs = self.inputs + paths_of(self.reading.lookup)
-        if path.exists() and any(each.exists() and path.samefile(each) for each in inputs):
-            raise UsageError(f"{path} is an input, and would be overwritten. Choose another name.")
+        """Refuse a path for a result that cannot be written, or that holds something else."""
+        check_outputs([path, self.resources.profile], self.inputs + paths_of(self.reading.lookup))
