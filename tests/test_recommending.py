@@ -53,6 +53,9 @@ def test_baskets_with_ids_and_items_with_names(plan):
         found = rules.recommend(baskets="sales.csv", **reading)
         expected = rule_oracle.recommendations(rule_rows(rules), baskets)
         assert rows(found) == [(f"{number} | é", *rest) for number, *rest in expected]
+    streamfim.Store("shop.fim").add("sales.csv", **reading)
+    rules.write("rules.arrow")
+    assert list(streamfim.recommend("rules.arrow", baskets="shop.fim")) == list(found)
     assert all(row.item_name == row.item.upper() for row in found)
 
 
@@ -101,3 +104,5 @@ def test_the_command_ranks_within_each_basket():
     baskets = [line.split(",") for line in Path("today.csv").read_text().splitlines()]
     expected = rule_oracle.recommendations(rule_rows(rules), baskets, SCORES["lift"], 2)
     assert found == [row[:2] for row in expected] and len(found) == 4, run.stderr
+    one = command("recommend", "rules.csv", *baskets[0], "--sort", "lift", "--top", 2, "--quiet")
+    assert (one.stdout.splitlines(), one.stderr) == (run.stdout.splitlines()[:3], "")

@@ -3,15 +3,18 @@
 import dataclasses
 import os
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from streamfim.api.reading import read_baskets
 from streamfim.api.result import Result
 from streamfim.api.run import Run
 from streamfim.associations.numbering import numbered_baskets
-from streamfim.associations.recommending import index_ranked, recommend_items
+from streamfim.associations.recommending import applicable, index_ranked, recommend_items
+from streamfim.associations.rule_index import IndexedRules
 from streamfim.errors import InputError, UsageError
 from streamfim.query import values
 from streamfim.query.options import refuse_unknown
@@ -24,7 +27,11 @@ from streamfim.results.measures import named_measures, sorting_measure
 from streamfim.results.rule_table import RuleTable
 from streamfim.runtime.arrays import to_arrow
 from streamfim.sets.recode import DROPPED
+from streamfim.store.baskets import Baskets
 from streamfim.store.vocabulary import positions_in
+
+# By the measure that ranks, and the rough size of a task.
+Indexes = dict[tuple[str, int], list[IndexedRules]]
 
 
 class Recommendations(Result):
@@ -56,13 +63,14 @@ def recommend(rules: Any, items: Any = None, **options: Any) -> Recommendations:
     if not isinstance(rules, str | os.PathLike):
         raise UsageError("Recommending takes rules, or the path of a file of rules.")
     request, path = Request(items, options), values.path(rules)
-    request.run.inputs = [*request.run.inputs, path]
-    request.run.check_output(request.run.resources.profile)
+    profile = request.run.resources.profile
+    if profile and profile.resolve() == path.resolve():
+        raise UsageError(f"{profile} is an input, and would be overwritten. Choose another name.")
     with request.run.working() as work:
         table = load_table(work, path, "rules")
         if not isinstance(table, RuleTable):
             raise InputError(f"{path} holds itemsets. Write rules with `streamfim rules`.")
-        return request.answer(table, {})
+        return request.answer(table, [path], None)
 
 
 class Request:
@@ -81,11 +89,25 @@ class Request:
         self._measures = [*named_measures(self._query.measure), *sorting_measure(self._sort)]
         self.run = Run(self._source, options)
 
-    def answer(self, rules: RuleTable, indexes: dict[Any, Any]) -> Recommendations:
-        """Read the baskets and recommend. `indexes` keeps these rules' index between calls."""
+    def answer(self, rules: RuleTable, files: list[Path], kept: Indexes | None) -> Recommendations:
+        """Recommend from rules that came of these files. `kept` holds an index between calls."""
         work, rules = self.run.work, rules.with_measures(self._measures)
+        baskets, codes = self._read(rules.labels)
+        self.run.inputs = [*self.run.inputs, *files]
+        if kept is None:
+            rules, kept = applicable(work, rules, codes[codes != DROPPED]), {}
+        key = self._sort, work.memory.bit_length()
+        if (blocks := kept.get(key)) is None:
+            kept.clear()
+            blocks = kept[key] = index_ranked(work, rules, self._sort)
+        numbered, ids = numbered_baskets(work, baskets, codes)
+        found = recommend_items(work, rules, blocks, numbered, self._query.top)
+        return Recommendations(self.run, dataclasses.replace(found, ids=ids))
+
+    def _read(self, labels: pa.Array) -> tuple[Baskets, np.ndarray]:
+        """The baskets, and for each of their items its place among these labels."""
         baskets = read_baskets(self.run, self._source, keep_ids=True)
-        codes = positions_in(*(each.labels.cast(pa.large_string()) for each in (rules, baskets)))
+        codes = positions_in(labels.cast(pa.large_string()), baskets.labels.cast(pa.large_string()))
         if self._is_one_basket:
             self.run.summary.clear()
         if len(unknown := baskets.labels.filter(to_arrow(codes == DROPPED))):
@@ -94,10 +116,4 @@ class Request:
                 f"The rules do not know {counted(len(unknown), 'item')} of {len(codes):,}: {named}"
                 + (" and others." if len(unknown) > 3 else ".")
             )
-        key = self._sort, work.memory.bit_length()
-        if (blocks := indexes.get(key)) is None:
-            indexes.clear()
-            blocks = indexes[key] = index_ranked(work, rules, self._sort)
-        numbered, ids = numbered_baskets(work, baskets, codes)
-        found = recommend_items(work, rules, blocks, numbered, self._query.top)
-        return Recommendations(self.run, dataclasses.replace(found, ids=ids))
+        return baskets, codes

@@ -22,7 +22,7 @@ from streamfim.sets.sort import sort_parts
 from streamfim.store.baskets import Baskets
 
 if TYPE_CHECKING:
-    from streamfim.api.recommending import Recommendations
+    from streamfim.api.recommending import Indexes, Recommendations
 
 
 class Rules(Result):
@@ -38,7 +38,7 @@ class Rules(Result):
 
     def __init__(self, run: Run, table: RuleTable) -> None:
         super().__init__(run, table)
-        self._indexes: dict[Any, Any] = {}
+        self._indexes: Indexes = {}
 
     def recommend(self, items: Any = None, **options: Any) -> "Recommendations":
         """`streamfim.recommend` from these rules, whose index is kept for the next call.
@@ -52,7 +52,7 @@ class Rules(Result):
         inherited = dataclasses.replace(self._run.resources, profile=None).given()
         request = Request(items, inherited | options)
         with request.run.working():
-            return request.answer(self._table, self._indexes)
+            return request.answer(self._table, self._run.inputs, self._indexes)
 
     def write(self, output: Any = None, **options: Any) -> None:
         """Write the rules, like any result. `sort` may name any measure, and adds its column.

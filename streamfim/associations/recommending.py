@@ -4,6 +4,8 @@ The ranked rules are indexed in blocks that each fit. Where there are several, t
 merged by basket, and an item's first answer is its best.
 """
 
+import dataclasses
+
 import numpy as np
 
 from streamfim.associations.rule_index import (
@@ -18,10 +20,11 @@ from streamfim.results.recommendation_table import (
     RecommendationTable,
     suggestions_of,
 )
-from streamfim.results.rule_table import RuleTable, rules_where, store_rules
+from streamfim.results.rule_table import ANTECEDENT, RuleTable, rules_where, sides_of, store_rules
 from streamfim.results.table import Columns
 from streamfim.runtime.arrays import cut
 from streamfim.runtime.jit import kernel
+from streamfim.runtime.scratch import Stored, Values
 from streamfim.runtime.workspace import Workspace
 from streamfim.sets.recode import sort_each_row
 from streamfim.sets.rows import ITEM_BYTES, ROW_BYTES, Parts, Sets, from_lengths, lengths_of
@@ -36,6 +39,21 @@ class _ByBasket(RecommendationTable):
 
     def columns(self, stored: Sets) -> Columns:
         return {"place": -suggestions_of(stored)[0]}
+
+
+def applicable(work: Workspace, rules: RuleTable, items: np.ndarray) -> RuleTable:
+    """Only the rules whose antecedents have none but these items."""
+    present = np.zeros(len(rules.labels), np.uint8)
+    present[items] = 1
+    parts = work.flat_map(_within, rules.parts, work.put(Values(present)))
+    return dataclasses.replace(rules, parts=parts)
+
+
+def _within(work: Workspace, part: Stored[Sets], present: Stored[Values]) -> Parts:
+    rules = part.load()
+    antecedents = sides_of(rules, ANTECEDENT)
+    held = np.minimum.reduceat(present.load().values[antecedents.items], antecedents.offsets[:-1])
+    return store_rules(work, rules_where(rules, held > 0))
 
 
 def index_ranked(work: Workspace, rules: RuleTable, measure: str) -> list[IndexedRules]:

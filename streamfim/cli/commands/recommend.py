@@ -15,7 +15,7 @@ from streamfim.query.rules import RULES, Recommending
 
 @click.command(cls=Command)
 @click.argument("rules")
-@click.argument("item", nargs=-1)
+@click.argument("items", nargs=-1, metavar="[ITEM]...")
 @click.option(
     "--baskets",
     cls=GroupedOption,
@@ -25,7 +25,7 @@ from streamfim.query.rules import RULES, Recommending
     help="Recommend for each basket of this source.",
 )
 @options_of(Recommending, Reading, Output, Resources)
-def command(rules: str, item: tuple[str, ...], baskets: tuple[str, ...], **options: Any) -> None:
+def command(rules: str, items: tuple[str, ...], baskets: tuple[str, ...], **options: Any) -> None:
     """Suggest items for baskets, from a file of rules.
 
     Each item that a basket lacks comes once, with its best rule. Rules and items are ranked by
@@ -36,6 +36,6 @@ def command(rules: str, item: tuple[str, ...], baskets: tuple[str, ...], **optio
       streamfim recommend rules.parquet milk bread
       streamfim recommend rules.parquet --baskets today.csv --top 5 -o offers.csv
     """
-    asked = {"items": item or None, "baskets": baskets or None, "sort": options["sort"]}
+    asked = {"items": items or None, "baskets": baskets or None, "sort": options["sort"]}
     options["sort"] = None
     deliver(lambda: streamfim.recommend(rules, **asked, **options), "recommendation", options)

@@ -1,8 +1,9 @@
 // Spelling numbers and items.
 
 const byId = (id) => document.getElementById(id);
-const whole = (value) => value.toLocaleString("en");
-const percent = (share) => `${figure(100 * share)}%`;
+const whole = new Intl.NumberFormat("en").format;
+// A rule that ever fails must not round to 100%.
+const percent = (share) => `${figure(100 * (share < 1 ? Math.min(share, 0.999) : share))}%`;
 const names = (items, joint = ", ") => items.map((item) => DATA.items[item].name).join(joint);
 const clipped = (text, most) => (text.length > most ? `${text.slice(0, most - 1)}…` : text);
 
