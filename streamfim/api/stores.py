@@ -22,8 +22,6 @@ from streamfim.store.durable.dropping import drop_batches
 from streamfim.store.durable.folder import StoreFolder, create, reading, writing
 from streamfim.store.durable.snapshot import snapshot_of
 
-_MOST_LISTED = 5
-
 
 @dataclasses.dataclass(frozen=True)
 class Report:
@@ -78,7 +76,8 @@ class Store:
         >>> Store("sales.fim").add("sales.csv").added, Store("sales.fim").add("sales.csv").added
         (['sales.csv'], [])
         """
-        from streamfim.store.durable.adding import ACTIONS, Adder
+        from streamfim.store.durable.adding import Adder
+        from streamfim.store.durable.outcomes import ACTIONS, told
 
         refuse_unknown(options, Adding, Reading, Resources)
         adding = Adding.among(options)
@@ -96,7 +95,7 @@ class Store:
             adder = Adder(run.work, store, adding, run.reading)
             outcomes = [adder.add(path) for path in run.inputs]
         return Report(
-            [*_told(outcomes), *run.summary],
+            [*told(outcomes), *run.summary],
             **{action: [o.batch for o in outcomes if o.action == action] for action in ACTIONS},
         )
 
@@ -159,23 +158,3 @@ def _changing(run: Run, path: Path) -> Iterator[StoreFolder]:
                 carry_over(work, store, before, after)
     baskets = counted(after.count(after.chunks), "basket")
     run.summary.append(f"{path} holds {baskets} in {span_of(catalog.live)}.")
-
-
-def _told(outcomes: list) -> list[str]:
-    taken = [outcome for outcome in outcomes if outcome.action != "skipped"]
-    verbs = {"added": "Added", "grown": "Extended", "replaced": "Replaced"}
-    lines = [
-        " ".join(
-            [
-                f"{verbs[each.action]} {each.batch}: {counted(each.baskets, 'basket')}.",
-                *each.left_out,
-            ]
-        )
-        for each in taken[-_MOST_LISTED:]
-    ]
-    if earlier := taken[:-_MOST_LISTED]:
-        baskets = counted(sum(each.baskets for each in earlier), "basket")
-        lines.insert(0, f"Read {baskets} from {counted(len(earlier), 'file')}, and then:")
-    if skipped := len(outcomes) - len(taken):
-        lines.append(f"Skipped {counted(skipped, 'file')} whose content was added before.")
-    return lines

@@ -18,20 +18,11 @@ from streamfim.runtime.coordinator import Coordinator
 from streamfim.store.durable.contents import Measured, measure, require_unchanged, stamp_of
 from streamfim.store.durable.entries import Batch, Content, Seen
 from streamfim.store.durable.folder import StoreFolder
+from streamfim.store.durable.outcomes import ADDED, GROWN, REPLACED, SKIPPED, Outcome
 from streamfim.store.durable.segments import keep_segments
 from streamfim.store.ingest import ingest
 
-ACTIONS = ADDED, GROWN, REPLACED, SKIPPED = "added", "grown", "replaced", "skipped"
 _ISO_DATE = re.compile(r"(?<!\d)\d{4}-\d\d-\d\d(?!\d)")
-
-
-class Outcome(NamedTuple):
-    """What became of one file."""
-
-    action: str
-    batch: str
-    baskets: int = 0
-    left_out: tuple[str, ...] = ()
 
 
 class Offer(NamedTuple):
@@ -156,7 +147,7 @@ class Adder:
             segments=batch.segments + segments,
             names=batch.names + [self._files.write(names.load()) for names in found.names],
         )
-        return Outcome(action, batch.name, baskets, tuple(found.left_out))
+        return Outcome(action, batch.name, baskets, found.read_as, found.left_out)
 
     def _new_batch(self, offer: Offer) -> Batch:
         batches = self._catalog.batches
