@@ -4,8 +4,11 @@ import datetime
 import gzip
 import io
 import shutil
+import sqlite3
 from pathlib import Path
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from store_support import (  # noqa: F401
     LONG,
@@ -178,6 +181,38 @@ def test_a_store_serves_every_other_call_as_its_files_would():
         lambda source, **how: streamfim.plan(source, min_count=1, **how).baskets,
     ]:
         assert call(store) == call(files, **LONG)
+
+
+def test_names_levels_and_integer_labels_are_those_of_a_fresh_run():
+    for name, ids, items, titles in [
+        ("1.parquet", [1, 1, 2], [9, 10, 9], ["old", "jam", "old"]),
+        ("2.parquet", [2, 3], [10, 9], ["jam", "tea"]),
+    ]:
+        pq.write_table(pa.table({"order": ids, "item": items, "title": titles}), name)
+    Path("levels.csv").write_text("item,aisle\n9,drinks\n10,spreads\n")
+    for number, options in enumerate(
+        [{"item_name": "title"}, {"lookup": "levels.csv", "level": "aisle"}]
+    ):
+        store, files = Store(f"{number}.fim"), ["1.parquet", "2.parquet"]
+        store.add(files, **LONG, **options)
+        while files:
+            fresh = streamfim.mine(files, min_count=1, **LONG, **options)
+            assert csv_of(streamfim.mine(store, min_count=1)) == csv_of(fresh)
+            store.drop(batch=files.pop(0))
+
+
+def test_a_database_is_replaced_and_not_extended_and_never_read_past_its_log():
+    store, database = Store("shop.fim"), sqlite3.connect("shop.db", isolation_level=None)
+    database.execute("CREATE TABLE sales AS SELECT 1 AS `order`, 'a' AS item")
+    store.add("shop.db", **LONG)
+    database.executescript("PRAGMA journal_mode = WAL; INSERT INTO sales VALUES (2, 'a')")
+    with pytest.raises(InputError, match=r"only in shop\.db-wal"):
+        store.add("shop.db", replace=True)
+    database.close()
+    with pytest.raises(InputError, match="other content"):
+        store.add("shop.db")
+    store.add("shop.db", replace=True)
+    assert counts(store) == {"a": 2}
 
 
 def test_the_first_add_that_succeeds_saves_the_reading_options():

@@ -42,6 +42,7 @@ def test_an_add_a_drop_and_a_replacement_need_no_old_chunk(store):
     assert mined(store, min_support="5%")[1].startswith("read 20 baskets")
     store.drop(batch="2024-01-02.txt")
     assert mined(store, streamfim.rules, min_support="5%")[1].startswith("read 0 baskets")
+    assert mined(store, streamfim.rules, min_support="5%", kind="maximal")[0] == "incremental"
     store.add(write_baskets("2024-01-03.txt", shopping(4, 30)), replace=True)
     assert mined(store, min_support="5%")[1].startswith("read 30 baskets")
     with pytest.raises(streamfim.StoreError, match="is missing"):
@@ -119,10 +120,14 @@ def test_the_slack_shrinks_where_it_would_dwarf_the_result(monkeypatch):
 
 
 def test_a_damaged_cache_means_a_full_run(store):
-    newest = max(data_files(store), key=lambda path: path.stat().st_mtime_ns)
-    for path in (newest, store.path / "cache.json"):
-        flip_bit(path, path.stat().st_size // 2)
-        assert mined(store, min_support="5%") == ("full", "no counts are kept from an earlier run")
+    full = ("full", "no counts are kept from an earlier run")
+    flip_bit(max(data_files(store), key=lambda path: path.stat().st_mtime_ns), 300)
+    with pytest.raises(streamfim.StoreError, match="a file of the cache, is damaged"):
+        store.check()
+    assert mined(store, min_support="5%") == full
+    flip_bit(store.path / "cache.json", 300)
+    assert mined(store, min_support="5%") == full
+    store.check()
 
 
 @pytest.mark.parametrize("algorithm", ["auto", "apriori"])

@@ -153,7 +153,7 @@ def test_a_run_waits_its_turn_says_so_and_times_out(capsys):
 def test_a_result_keeps_its_chunks_through_a_drop_and_then_lets_them_go():
     baskets = letters("ab×2 a")
     store = store_of(baskets)
-    maximal = streamfim.mine(store, min_count=2, kind="maximal")
+    maximal = streamfim.mine(store, min_count=2, kind="maximal", algorithm="pincer")
     store.drop(batch="2024-01-01.txt")
     assert rule_rows(maximal.rules()) == oracle.rules(baskets, itemset_rows(maximal))
     del maximal

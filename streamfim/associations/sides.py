@@ -52,7 +52,7 @@ class SideCounter:
         self._work, self._table, self._baskets = work, mined.table, mined.baskets
         query = mined.query
         has_subsets = query and query.kind == "all" and query.min_length <= 2 and not query.include
-        self.scans_baskets = mined.baskets is not None and not has_subsets
+        self.scans_baskets = mined.baskets is not None and not (has_subsets or mined.table.subsets)
         if len(mined.table) and not mined.table.baskets:
             raise InputError(
                 "The file of these itemsets does not say how many baskets there were, which the "
@@ -90,7 +90,7 @@ class SideCounter:
 
     @cached_property
     def _joined(self) -> CountTable:
-        return CountTable(self._work, self._table.parts)
+        return CountTable(self._work, self._table.subsets or self._table.parts)
 
     def _lacking(self, side: np.ndarray) -> InputError:
         labels = self._table.labels.take(to_arrow(side)).to_pylist()

@@ -153,8 +153,12 @@ def as_lists(sets: Sets, values: pa.Array) -> pa.ListArray:
     return pa.ListArray.from_arrays(to_arrow(sets.offsets.view(np.int32)), values)
 
 
+@dataclass(frozen=True)
 class ItemsetTable(Table):
     """Each stored row is an itemset with its count."""
+
+    # Where the search had them at hand: itemsets in no order, among them every subset of a row.
+    subsets: Parts | None = None
 
     def columns(self, stored: Sets) -> Columns:
         return {

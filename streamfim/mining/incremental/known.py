@@ -7,7 +7,7 @@ from typing import NamedTuple
 from streamfim.errors import StoreError
 from streamfim.runtime.workspace import Workspace
 from streamfim.store.durable.entries import SavedRows, from_json
-from streamfim.store.durable.folder import StoreFolder
+from streamfim.store.durable.folder import StoreFolder, WritableFolder
 from streamfim.store.durable.labelled import load_rows, save_rows
 from streamfim.store.relabel import Labelled
 
@@ -89,7 +89,7 @@ def read_cache(work: Workspace, store: StoreFolder) -> Cache:
     return Cache(known, entry.crowding)
 
 
-def write_cache(store: StoreFolder, cache: Cache) -> None:
+def write_cache(store: WritableFolder, cache: Cache) -> None:
     """Replace the store's cache."""
     known = cache.known
     rows = save_rows(store.files, known.rows) if known else None

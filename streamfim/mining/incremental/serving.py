@@ -1,5 +1,7 @@
 """A query's result from the known itemsets, and the proof that none is missing."""
 
+import dataclasses
+
 import numpy as np
 
 from streamfim.mining.dominance import drop_dominated
@@ -50,13 +52,12 @@ def result_from(
     codes[np.append(counts, 0).take(codes, mode="clip") < min_count] = DROPPED
     with work.step("select"):
         items = np.flatnonzero(counts >= min_count)
-        parts = store(work, from_lengths(np.ones_like(items), items, counts[items]))
-        parts += work.flat_map(_frequent, known.rows.parts, work.put(Values(codes)), min_count)
+        frequent = store(work, from_lengths(np.ones_like(items), items, counts[items]))
+        frequent += work.flat_map(_frequent, known.rows.parts, work.put(Values(codes)), min_count)
+        parts, watch = frequent, Watch(limits, query.max_results)
         if query.kind != "all":
-            parts = drop_dominated(
-                work, work.map(_all_marked, parts), Watch(limits, query.max_results)
-            )
-    return table_of(work, baskets, query, parts)
+            parts = drop_dominated(work, work.map(_all_marked, frequent), watch)
+    return dataclasses.replace(table_of(work, baskets, query, parts), subsets=frequent)
 
 
 def allowed_counts(baskets: Baskets, query: ItemsetQuery) -> np.ndarray:

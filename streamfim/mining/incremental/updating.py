@@ -14,7 +14,7 @@ from streamfim.mining.incremental.known import (
     write_cache,
 )
 from streamfim.runtime.coordinator import Coordinator
-from streamfim.store.durable.folder import StoreFolder
+from streamfim.store.durable.folder import WritableFolder
 from streamfim.store.durable.snapshot import Snapshot
 
 # Beyond this share of a store, reading it all costs little more and gives a new start.
@@ -54,7 +54,7 @@ def tighten(work: Coordinator, known: Known, snapshot: Snapshot) -> Known:
     return known._replace(coverage=dataclasses.replace(known.coverage, layers=layers))
 
 
-def carry_over(work: Coordinator, store: StoreFolder, before: Snapshot, after: Snapshot) -> None:
+def carry_over(work: Coordinator, store: WritableFolder, before: Snapshot, after: Snapshot) -> None:
     """Take the baskets that have just left the store out of its cache, before their files go."""
     cache, kept = read_cache(work, store), None
     if cache.known:

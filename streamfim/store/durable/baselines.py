@@ -8,7 +8,7 @@ import dataclasses
 
 from streamfim.store.durable.catalog import Catalog
 from streamfim.store.durable.entries import Baseline
-from streamfim.store.durable.folder import StoreFolder
+from streamfim.store.durable.folder import WritableFolder
 from streamfim.store.durable.labelled import save_rows
 from streamfim.store.durable.snapshot import Snapshot
 from streamfim.store.relabel import Labelled
@@ -17,7 +17,7 @@ MOST_BASELINES = 32
 HELD_GENERATIONS = 100
 
 
-def move_baseline(store: StoreFolder, query: str, rows: Labelled, snapshot: Snapshot) -> None:
+def move_baseline(store: WritableFolder, query: str, rows: Labelled, snapshot: Snapshot) -> None:
     """Make these rows of a snapshot the query's baseline. The one longest unused may go."""
     baselines = store.catalog.baselines
     baselines[query] = Baseline(

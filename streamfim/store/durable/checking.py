@@ -8,10 +8,15 @@ from streamfim.runtime.workspace import Workspace
 from streamfim.store.durable.catalog import check_integrity
 from streamfim.store.durable.entries import Batch, File, files_in
 from streamfim.store.durable.files import DamagedFileError, Files
-from streamfim.store.durable.folder import StoreFolder
+from streamfim.store.durable.folder import CACHE, StoreFolder
 
 _MOST_FINDINGS = 20
-_JOINED, _BASELINE = "the baskets that span batches", "a baseline of --changes"
+_JOINED, _BASELINE, _CACHE = "the baskets that span batches", "a baseline of --changes", "the cache"
+_REMEDIES = {
+    _JOINED: f"The next `add` or `drop` makes {_JOINED} again.",
+    _BASELINE: "A run with --changes replaces its baseline. It may need --against once.",
+    _CACHE: f"Delete {CACHE} in the store, which costs one full run.",
+}
 
 
 def check_files(work: Workspace, store: StoreFolder) -> int:
@@ -19,7 +24,12 @@ def check_files(work: Workspace, store: StoreFolder) -> int:
     catalog = store.catalog
     check_integrity(catalog.path)
     batches = {f"batch {batch.name}": batch for batch in catalog.live}
-    entries = {**batches, _JOINED: catalog.settings, _BASELINE: list(catalog.baselines.values())}
+    entries = {
+        **batches,
+        _JOINED: catalog.settings,
+        _BASELINE: list(catalog.baselines.values()),
+        _CACHE: store.cached_files(),
+    }
     jobs: dict[str, tuple[File, str]] = {}
     for owner, entry in entries.items():
         for file in files_in(entry):
@@ -36,10 +46,7 @@ def check_files(work: Workspace, store: StoreFolder) -> int:
             "To repair it, drop the batches and then read each again:",
             *_repairs(store, spoiled),
         ]
-    if _JOINED in findings:
-        lines.append(f"The next `add` or `drop` makes {_JOINED} again.")
-    if _BASELINE in findings:
-        lines.append("A run with --changes replaces its baseline. It may need --against once.")
+    lines += [remedy for owner, remedy in _REMEDIES.items() if owner in findings]
     raise StoreError("\n".join(lines))
 
 

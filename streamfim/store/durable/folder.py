@@ -5,6 +5,7 @@ import json
 import os
 import zlib
 from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +14,11 @@ from streamfim.query.resources import Resources
 from streamfim.query.stores import CATALOG, DATA, LOCK, is_store
 from streamfim.runtime.scratch import Scratch
 from streamfim.store.durable.catalog import Catalog, unreadable
-from streamfim.store.durable.entries import files_in
+from streamfim.store.durable.entries import File, files_in, from_json
 from streamfim.store.durable.files import Files, sync_path
 from streamfim.store.durable.locks import leased_names, turn
 
-_CACHE = "cache.json"
+CACHE = "cache.json"
 
 
 class StoreFolder:
@@ -26,9 +27,29 @@ class StoreFolder:
     def __init__(self, path: Path, scratch: Scratch | None) -> None:
         self.path = path
         self.files = Files(path / DATA, scratch)
-        self.catalog = Catalog(path / CATALOG)
-        if not self.catalog.exists and any(self.files.folder.glob("*.arrow")):
-            raise unreadable(path / CATALOG, "it is missing or empty")
+
+    @cached_property
+    def catalog(self) -> Catalog:
+        """Read on first use."""
+        catalog = Catalog(self.path / CATALOG)
+        if not catalog.exists and any(self.files.folder.glob("*.arrow")):
+            raise unreadable(catalog.path, "it is missing or empty")
+        return catalog
+
+    def read_cache(self) -> Any:
+        """The cached entry as JSON values, or None if it is missing or damaged."""
+        return read_sealed(self.path / CACHE).get("entry")
+
+    def cached_files(self) -> list[File]:
+        """The files that the cached entry refers to."""
+        return from_json(list[File], read_sealed(self.path / CACHE).get("files", []))
+
+
+class WritableFolder(StoreFolder):
+    """A store during a turn that no other run shares."""
+
+    def __init__(self, path: Path, scratch: Scratch) -> None:
+        super().__init__(path, scratch)
         self._committed = self.catalog.file_names()
         self._in_doubt: set[str] = set()
 
@@ -44,18 +65,13 @@ class StoreFolder:
 
     def sweep(self) -> None:
         """Delete the files that nothing refers to: dropped ones, and those of runs that failed."""
-        cached = set(read_sealed(self.path / _CACHE).get("files", []))
+        cached = {file.name for file in self.cached_files()}
         leased = leased_names(self.path)
         self.files.remove_all_but(self._committed | self._in_doubt | cached | leased)
 
-    def read_cache(self) -> Any:
-        """The cached entry as JSON values, or None if it is missing or damaged."""
-        return read_sealed(self.path / _CACHE).get("entry")
-
     def write_cache(self, entry: Any) -> None:
         """Replace the cached entry. Its files stay for as long as it does."""
-        files = [file.name for file in files_in(entry)]
-        write_sealed(self.path / _CACHE, {"entry": entry, "files": files})
+        write_sealed(self.path / CACHE, {"entry": entry, "files": list(files_in(entry))})
 
 
 @contextlib.contextmanager
@@ -73,11 +89,11 @@ def reading(
 
 
 @contextlib.contextmanager
-def writing(path: Path, resources: Resources, scratch: Scratch) -> Iterator[StoreFolder]:
+def writing(path: Path, resources: Resources, scratch: Scratch) -> Iterator[WritableFolder]:
     """Open a store alone. What is not committed by the end is undone."""
     _require_store(path)
     with _reporting_failure(path), turn(path, resources, exclusive=True):
-        store = StoreFolder(path, scratch)
+        store = WritableFolder(path, scratch)
         store.files.folder.mkdir(exist_ok=True)
         if not store.catalog.exists:
             # Before any file, so that files without a catalog always mean that it was lost.
