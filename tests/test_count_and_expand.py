@@ -116,7 +116,8 @@ def test_expand_refuses_a_cut_file_rules_and_an_explosion():
 def test_mushroom_expands_and_recounts():
     path = shared("fimi/mushroom.dat")
     closed = streamfim.mine(path, min_count=813, kind="closed")
-    counts = closed.expand().to_arrow()["count"].to_numpy()
+    with following((500_000, 0.3)):
+        counts = closed.expand().to_arrow()["count"].to_numpy()
     assert (len(counts), counts.sum()) == (574_431, 578_184_444)
     recounted = streamfim.count(path, closed, closure=True).to_arrow()
     assert recounted.drop_columns("closure") == closed.to_arrow()
@@ -132,3 +133,15 @@ def test_the_commands(tmp_path):
         "items,length,count,support,closure",
         '"[""a""]",1,2,1,"[""a"",""c""]"',
     ]
+
+
+def test_counts_lists_of_items_and_no_itemsets():
+    found = streamfim.count(LECTURE, [["e", "a"], ["a", "e"], [], ["z"]], closure=True)
+    assert [(row.items, row.count, row.closure) for row in found] == [
+        (["a", "e"], 4, ["a", "b", "e"]),
+        (["z"], 0, ["z"]),
+    ]
+    nothing = streamfim.mine(LECTURE, min_count=9, kind="closed")
+    nothing.write("nothing.csv")
+    assert len(streamfim.count(LECTURE, "nothing.csv", closure=True)) == 0
+    assert len(streamfim.expand("nothing.csv")) == len(nothing.expand()) == 0

@@ -111,8 +111,10 @@ def test_one_day_of_online_retail_is_refused(tmp_path):
     with tarfile.open(shared("wild/online-retail-by-day.tar.gz")) as archive:
         first = next(member for member in archive if "2010-12-01" in member.name)
         (tmp_path / "day.csv").write_bytes(archive.extractfile(first).read())
-    with pytest.raises(TooManyResultsError, match="Raise the threshold"):
-        streamfim.mine("day.csv", basket_id="InvoiceNo", item="StockCode", min_support="1%")
+    options = {"basket_id": "InvoiceNo", "item": "StockCode", "min_support": "1%"}
+    for algorithm in ("auto", "apriori", "eclat", "fpgrowth"):
+        with pytest.raises(TooManyResultsError, match="Raise the threshold"):
+            streamfim.mine("day.csv", algorithm=algorithm, **options)
 
 
 def test_one_huge_basket_changes_no_count(tmp_path):

@@ -1,6 +1,9 @@
 """Counting given itemsets."""
 
+import os
 from typing import Any
+
+import numpy as np
 
 from streamfim.api.itemset_result import Itemsets
 from streamfim.api.reading import read_baskets
@@ -17,6 +20,9 @@ from streamfim.query.resources import Resources
 from streamfim.query.wording import counted
 from streamfim.results.loading import load_table
 from streamfim.results.table import ItemsetTable, Table
+from streamfim.sets.sink import store
+from streamfim.store.baskets import unite
+from streamfim.store.ingest import ingest
 from streamfim.store.relabelling import share_labels
 
 
@@ -33,7 +39,7 @@ class Closures(Result):
 
 
 def count(source: Any, itemsets: Any = None, **options: Any) -> Itemsets | Closures:
-    """Count the itemsets of a result, or of its file, in a source: exactly, frequent or not.
+    """Count itemsets in a source, frequent or not: a result, its file, or lists of items.
 
     Each distinct itemset is a row, and that of a rule is its two sides together. With
     `closure=True`, a row also has the items common to all the baskets that hold it.
@@ -48,7 +54,7 @@ def count(source: Any, itemsets: Any = None, **options: Any) -> Itemsets | Closu
     with run.working() as work:
         given = _table_of(run, itemsets)
         read = read_baskets(run, source)
-        if not isinstance(itemsets, Result):
+        if isinstance(itemsets, str | os.PathLike):
             run.inputs = [*run.inputs, values.path(itemsets)]
         baskets, items = share_labels(work, read, given.labels)
         parts = recount(work, baskets, given, items)
@@ -62,13 +68,15 @@ def count(source: Any, itemsets: Any = None, **options: Any) -> Itemsets | Closu
 
 
 def _table_of(run: Run, itemsets: Any) -> Table:
-    if isinstance(itemsets, Result) and itemsets._table.kind in ("itemsets", "rules"):
+    if isinstance(itemsets, Result):
+        if itemsets._table.kind not in ("itemsets", "rules"):
+            raise UsageError(f"Cannot count {itemsets._table.kind}. Give itemsets or rules.")
         return itemsets._table
-    try:
-        path = values.path(itemsets)
-    except ValueError:
-        raise UsageError(
-            f"itemsets must be itemsets or rules that were found, or their file, not a "
-            f"{type(itemsets).__name__}."
-        ) from None
-    return load_table(run.work, path)
+    if isinstance(itemsets, str | os.PathLike):
+        return load_table(run.work, values.path(itemsets))
+    with run.work.step("load"):
+        found = ingest(run.work, itemsets, Reading())
+        listed = unite(run.work, found.segments, found.integers)
+        items = np.arange(len(listed.labels), dtype=np.uint32)
+        parts = [part for chunk in listed.chunks for part in store(run.work, chunk.load(items, 1))]
+    return ItemsetTable(parts, listed.labels, 0)

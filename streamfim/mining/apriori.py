@@ -12,9 +12,11 @@ from streamfim.mining.generation import count_level, join_and_prune
 from streamfim.mining.levels import as_rows, frequent_pairs, pair_level, reaching, singletons
 from streamfim.mining.limits import BORDER, Watch
 from streamfim.query.itemsets import Method
-from streamfim.runtime.scratch import Values
+from streamfim.runtime.arrays import starts_of
+from streamfim.runtime.scratch import Stored, Values
 from streamfim.runtime.workspace import Workspace
 from streamfim.sets.rows import Parts
+from streamfim.sets.runs import StoredRun
 from streamfim.sets.sink import store
 from streamfim.store.baskets import Baskets, Chunk
 
@@ -44,6 +46,8 @@ def _levels(
     pairs, ranked = frequent_pairs(
         work, baskets.chunks, baskets.count, ranking, method.pair_counter, watch
     )
+    if not len(watch.goal.included):
+        watch.check_length(max(work.map(_longest_closure, pairs, work.put(Values(ranking.counts)))))
     level, chunks = work.flat_map(pair_level, pairs, watch.min_count), list(map(Chunk, ranked))
     del pairs, ranked
     for length in itertools.count(3):
@@ -52,6 +56,13 @@ def _levels(
         yield level
         step = partial(_next_level, work, level, chunks, ranks, method, watch)
         level, chunks = watch.resumable(work, f"level {length} {baskets.count}", step)
+
+
+def _longest_closure(work: Workspace, run: StoredRun, counts: Stored[Values]) -> int:
+    """An item is frequent together with all the partners that are in every basket of it."""
+    pairs, own = run.record.load(), counts.load().values[run.keys.start : run.keys.stop]
+    perfect = pairs.counts == np.repeat(own, np.diff(pairs.starts))
+    return 1 + int(np.diff(starts_of(perfect)[pairs.starts]).max(initial=0))
 
 
 def _next_level(

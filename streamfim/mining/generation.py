@@ -1,5 +1,6 @@
 """The lecture's candidates: joined, pruned and counted, for levels that need not fit in memory."""
 
+import itertools
 from collections.abc import Iterator
 
 import numpy as np
@@ -37,11 +38,13 @@ def join_and_prune(work: Workspace, level: Parts, watch: Watch) -> Parts:
     length = _length_of(level)
     with work.step(f"candidates {length + 1}"):
         candidates = join(work, level, watch)
-        frequent = CountTable(work, level if candidates else [])
-        # The join made two of a candidate's subsets. Each of the others is one look-up.
-        for left_out in range(length - 1 if candidates else 0):
-            found = frequent.counts_of(work.map(without, candidates, left_out))
-            candidates = work.flat_map(_keep_found, list(zip(candidates, found, strict=True)))
+        if candidates:
+            # The join made two of a candidate's subsets. Each of the others is one look-up.
+            subsets = [work.map(without, candidates, position) for position in range(length - 1)]
+            found = CountTable(work, level).counts_of(list(itertools.chain(*subsets)))
+            del subsets
+            jobs = [(part, found[n :: len(candidates)]) for n, part in enumerate(candidates)]
+            candidates = work.flat_map(_keep_found, jobs)
         return work.map(_combine, work.group(candidates, part_bytes(work), jobs_each=1))
 
 
@@ -114,9 +117,12 @@ def without(work: Workspace, part: Stored[Sets], position: int) -> Stored[Sets]:
     return work.put(Sets(sets.offsets - np.arange(rows + 1, dtype=np.uint32), items, sets.counts))
 
 
-def _keep_found(work: Workspace, job: tuple[Stored[Sets], Stored[Values]]) -> Parts:
-    sets, found = job[0].load(), job[1].load().values
-    return store(work, where(sets._replace(counts=np.minimum(sets.counts, found)), found != ABSENT))
+def _keep_found(work: Workspace, job: tuple[Stored[Sets], list[Stored[Values]]]) -> Parts:
+    sets = job[0].load()
+    lowest = sets.counts.copy()
+    for found in job[1]:
+        np.minimum(lowest, found.load().values, out=lowest)
+    return store(work, where(sets._replace(counts=lowest), lowest != ABSENT))
 
 
 def _combine(work: Workspace, parts: Parts) -> Stored[Sets]:

@@ -4,7 +4,6 @@ A level is rows of ranks, each rarest first, sorted by their items.
 """
 
 from collections.abc import Sequence
-from functools import partial
 
 import numpy as np
 
@@ -30,29 +29,18 @@ def frequent_pairs(
     watch: Watch,
 ) -> PairCounts:
     """Level 2, as a step of the profile. For the negative border, every pair that occurs."""
-    step = partial(_count_pairs, work, chunks, baskets, ranking, counter, watch)
-    return watch.resumable(work, f"pairs {baskets} {len(ranking.items)}", step)
+    items, limits = len(ranking.items), watch.limits
+    min_count = 1 if limits.kind == BORDER and limits.min_length <= 2 else watch.min_count
 
+    def count() -> PairCounts:
+        plan = plan_pairs(ranking.counts, baskets, counter, work.memory)
+        with work.step("pairs", level=2, counter=plan.counter, scans=1) as step:
+            step.candidates, step.details = items * (items - 1) // 2, plan._asdict()
+            counted = count_pairs(work, chunks, ranking, plan, min_count, watch)
+            step.frequent = count_reaching([run.record for run in counted.pairs], watch.min_count)
+        return counted
 
-def _count_pairs(
-    work: Workspace,
-    chunks: Sequence[Chunk],
-    baskets: int,
-    ranking: Ranking,
-    counter: str,
-    watch: Watch,
-) -> PairCounts:
-    items = len(ranking.items)
-    plan = plan_pairs(ranking.counts, baskets, counter, work.memory)
-    candidates = items * (items - 1) // 2
-    min_count = (
-        1 if watch.limits.kind == BORDER and watch.limits.min_length <= 2 else watch.min_count
-    )
-    with work.step("pairs", level=2, counter=plan.counter, candidates=candidates, scans=1) as step:
-        step.details = plan._asdict()
-        counted = count_pairs(work, chunks, ranking, plan, min_count, watch)
-        step.frequent = count_reaching([run.record for run in counted.pairs], watch.min_count)
-    return counted
+    return watch.resumable(work, f"pairs {baskets} {items}", count)
 
 
 def count_reaching(records: Sequence[Stored], min_count: int) -> int:

@@ -28,7 +28,7 @@ class _RisingWatch(Watch):
     """Raises the threshold to the highest count that `target` of the rows so far reach."""
 
     rises = True
-    first_advice = "Ask for fewer with --top, which keeps every tie"
+    first_advice = "--top keeps all that tie, so give a higher threshold in its place"
 
     def __init__(self, watch: Watch, floor: int, target: float) -> None:
         limits = watch.limits._replace(min_count=floor)
