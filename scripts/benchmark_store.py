@@ -98,7 +98,7 @@ def main(quick: bool) -> None:
     with tempfile.TemporaryDirectory(dir=DATA) as folder:
         large(Path(folder), 1_000_000 if quick else 20_000_000)
         if PUBLIC_DATA.exists():
-            retail(Path(folder), 10 if quick else 100)
+            retail(Path(folder), 5 if quick else 80)
 
 
 if __name__ == "__main__":

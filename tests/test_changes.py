@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pyarrow.parquet as pq
 import pytest
+from click.testing import CliRunner
 from store_support import (  # noqa: F401
     LONG,
     _unflushed,
@@ -17,6 +18,7 @@ from support import letters
 
 import streamfim
 from streamfim import InputError, OutputError, UsageError
+from streamfim.cli.group import streamfim_command
 from streamfim.store.durable import baselines
 
 
@@ -137,11 +139,26 @@ def test_changes_keep_names_and_go_to_any_table_format():
         ({"changes": "c.txt", "against": "rules.csv"}, UsageError, "no format for changes"),
         ({"changes": "c.csv", "against": "absent.csv"}, InputError, "no file absent"),
         ({"changes": "c.csv", "against": "rules.csv"}, InputError, "holds rules"),
-        ({"changes": "rules.csv", "against": "rules.csv"}, UsageError, "would overwrite"),
-        ({"changes": "in.csv", "against": "rules.csv"}, UsageError, "would overwrite"),
+        ({"changes": "rules.csv", "against": "rules.csv"}, UsageError, "is an input"),
+        ({"changes": "in.csv", "against": "rules.csv"}, UsageError, "is an input"),
     ],
 )
 def test_a_comparison_that_cannot_be_made_is_refused(options, error, message):
     streamfim.rules(write_baskets("in.csv", letters("ab a")), min_count=1).write("rules.csv")
     with pytest.raises(error, match=message):
         streamfim.mine("in.csv", min_count=1, **options)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--changes c.csv", "Only a store remembers"),
+        ("-o c.csv --changes c.csv --against in.csv", "named for two outputs"),
+        ("-o in.csv", "is an input"),
+        ("--sort lift", "Cannot sort by lift"),
+    ],
+)
+def test_the_command_refuses_its_outputs_before_it_reads(options, message):
+    Path("in.csv").write_text('a,"unclosed\n')
+    done = CliRunner().invoke(streamfim_command, f"mine in.csv --min-count 1 {options}")
+    assert (done.exit_code, message in done.stderr) == (2, True)

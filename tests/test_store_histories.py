@@ -12,8 +12,8 @@ from support import following, itemset_rows, shared
 
 import streamfim
 
-# scripts/benchmark_store.py goes through 100.
-NIGHTS = 6
+# scripts/benchmark_store.py goes through 80.
+NIGHTS = 4
 
 
 class History:

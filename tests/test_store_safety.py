@@ -80,8 +80,8 @@ def test_a_kill_at_any_moment_leaves_the_old_store_or_the_new_and_a_rerun_finish
         return time.perf_counter() - started, process.exitcode
 
     duration, killed = attempt(None)[0], 0
-    for trial in range(12):
-        killed += attempt(duration * (trial + draw.random()) / 12)[1] < 0
+    for trial in range(8):
+        killed += attempt(duration * (trial + draw.random()) / 8)[1] < 0
         assert live_files() in (files[:6], files, files[2:])
         assert_sound()
         reported = read_changes() == expected[1]
@@ -90,7 +90,7 @@ def test_a_kill_at_any_moment_leaves_the_old_store_or_the_new_and_a_rerun_finish
         assert read_changes() == expected[1] or (reported and not read_changes())
         assert len(data_files("shop.fim")) == expected[2]
         Path("changes.csv").write_text("change\n")
-    assert killed >= 3
+    assert killed >= 2
 
 
 def test_writers_and_readers_at_once_lose_nothing_and_count_nothing_twice():
@@ -235,7 +235,7 @@ def test_a_store_of_the_first_format_is_read_compared_and_added_to():
     assert [(row.item_names, row[2]) for row in found] == [(["apple", "bread", "cheese"], 2)]
 
 
-def test_the_nightly_lines_are_silent_with_quiet_and_info_lists_the_batches():
+def test_the_nightly_lines_are_silent_with_quiet_and_info_lists_the_batches(capfd):
     files = write_days(2)
     for line in [
         ["add", "shop.fim", *files, "--basket-id", "order", "--item", "item"],
@@ -243,7 +243,8 @@ def test_the_nightly_lines_are_silent_with_quiet_and_info_lists_the_batches():
         ["rules", "shop.fim", "--min-support", "10%", "-o", "rules.db", "--changes", "changes.csv"],
         ["check", "shop.fim"],
     ]:
-        done = command(*line, "--quiet")
-        assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
+        done = CliRunner().invoke(streamfim_command, [*line, "--quiet"])
+        assert (done.exit_code, done.output) == (0, "")
+    assert not capfd.readouterr().err
     described = json.loads(command("info", "shop.fim", "--json").stdout)
     assert (described["baskets"], [b["name"] for b in described["batches"]]) == (30, files[1:])

@@ -103,7 +103,7 @@ class Result:
         """
         refuse_unknown(options, Output, Changes)
         target, asked = Output.among({**options, "output": output}), Changes.among(options)
-        check_changes(asked, self._run.inputs, target.output)
+        check_changes(asked, self._run.inputs, [target.output, self._run.resources.profile])
         self._run.check_output(target.output)
         with self._run.working() as work, self._comparing(asked):
             about = {**self._table.about, "summary": self.summary}

@@ -1,23 +1,20 @@
 """Writing a command's result and its summary."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from streamfim.cli.framework import say, take
 from streamfim.query.changes import Changes
 from streamfim.query.output import Output
+from streamfim.query.resources import Resources
 from streamfim.query.wording import counted, format_size
 
 
-def deliver(find: Callable[[], Any], noun: str, options: dict[str, Any]) -> Any:
-    """Check the output, find the result, write it and print the summary."""
-    from streamfim.runtime.atomic import check_writable
-
-    writing = take(options, Output)
-    if target := Output(**writing).output:
-        check_writable(target)
-    if "changes" in options:
-        writing |= take(options, Changes)
+def deliver(find: Callable[[], Any], noun: str, inputs: Iterable, options: dict[str, Any]) -> Any:
+    """Check the outputs, find the result, write it and print the summary."""
+    target = Output.among(options).output
+    _refuse_early(inputs, options)
+    writing = take(options, Output) | (take(options, Changes) if "changes" in options else {})
     result = find()
     result.write(**writing)
     if not options["quiet"]:
@@ -30,16 +27,20 @@ def deliver(find: Callable[[], Any], noun: str, options: dict[str, Any]) -> Any:
     return result
 
 
-def check_comparison(source: tuple[str, ...], options: dict[str, Any]) -> None:
-    """Refuse a wrong use of --changes before the mining."""
-    if (asked := Changes.among(options)).changes:
-        from streamfim.api.change_options import check_changes
-        from streamfim.readers.paths import paths_of
-
-        check_changes(asked, paths_of(source), Output.among(options).output)
-
-
 def tell(summary: list[str], options: dict[str, Any]) -> None:
     """Print a summary, unless --quiet was given."""
     if not options["quiet"]:
         say("\n".join(summary), err=True)
+
+
+def _refuse_early(inputs: Iterable, options: dict[str, Any]) -> None:
+    """Writing would refuse the same, but only once the work is done."""
+    from streamfim.api.change_options import check_changes
+    from streamfim.api.run import check_outputs
+    from streamfim.readers.paths import paths_of
+
+    outputs = [Output.among(options).output, Resources.among(options).profile]
+    if (changes := Changes.among(options)).changes or any(outputs):
+        paths = paths_of([name for name in (*inputs, options.get("lookup")) if name])
+        check_outputs(outputs, paths)
+        check_changes(changes, paths, outputs)

@@ -23,4 +23,5 @@ def command(source: tuple[str, ...], **options: Any) -> None:
     Example:
       streamfim count this-week.csv --itemsets last-week.parquet
     """
-    deliver(lambda: streamfim.count(source, **options), "itemset", options)
+    inputs = [*source, options["itemsets"]]
+    deliver(lambda: streamfim.count(source, **options), "itemset", inputs, options)

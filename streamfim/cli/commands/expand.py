@@ -22,4 +22,4 @@ def command(file: str, **options: Any) -> None:
     Example:
       streamfim expand closed.parquet -o itemsets.parquet
     """
-    deliver(lambda: streamfim.expand(file, **options), "itemset", options)
+    deliver(lambda: streamfim.expand(file, **options), "itemset", [file], options)

@@ -38,4 +38,7 @@ def command(rules: str, items: tuple[str, ...], baskets: tuple[str, ...], **opti
     """
     asked = {"items": items or None, "baskets": baskets or None, "sort": options["sort"]}
     options["sort"] = None
-    deliver(lambda: streamfim.recommend(rules, **asked, **options), "recommendation", options)
+    inputs = [rules, *baskets]
+    deliver(
+        lambda: streamfim.recommend(rules, **asked, **options), "recommendation", inputs, options
+    )

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 import streamfim
-from streamfim.cli.delivery import check_comparison, deliver
+from streamfim.cli.delivery import deliver
 from streamfim.cli.framework import Command, options_of
 from streamfim.query.changes import Changes
 from streamfim.query.itemsets import ItemsetQuery, Method
@@ -28,5 +28,4 @@ def command(source: tuple[str, ...], **options: Any) -> None:
     from streamfim.results.measures import sorting_measure
 
     options["measure"] += sorting_measure(Output(sort=options["sort"]).sort)
-    check_comparison(source, options)
-    deliver(lambda: streamfim.rules(source, **options), "rule", options)
+    deliver(lambda: streamfim.rules(source, **options), "rule", source, options)
