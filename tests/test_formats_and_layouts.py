@@ -22,7 +22,9 @@ from hypothesis import strategies as st
 from reading import Read, bag, refusal, saved
 from support import PLANS, following
 
+from streamfim import MemoryLimitError
 from streamfim.api.run import Run
+from streamfim.readers import texts
 from streamfim.readers.opening import open_source
 
 ITEMS = ["whole milk", "007", "7", "NA", "café, noir", '12" pizza', "柜子", "2024-01-02"]
@@ -305,3 +307,11 @@ def test_a_file_that_was_cut_short_is_named(form):
 )
 def test_what_python_cannot_mean(source, words):
     assert words in str(refusal(source))
+
+
+def test_too_many_labels_are_refused_before_all_are_read(monkeypatch):
+    lines = (" ".join(f"{10 * n + k:036}" for k in range(10)) for n in range(40_000))
+    name = saved("\n".join(lines) + '\n"an unclosed quote', "labels.dat")
+    monkeypatch.setattr(texts, "_LARGEST_RANGE_BYTES", 1 << 20)
+    with pytest.raises(MemoryLimitError, match=r"about 4\d\d,\d+ distinct labels.*--memory \d+MB"):
+        Read(name, memory="48MB", threads=1)

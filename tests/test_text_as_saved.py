@@ -141,6 +141,7 @@ def test_mistakes_are_named(text, options, words):
         ("['a', 'b']\n['a']\n", ["ab", "a"]),
         ('"a,b"\n"a"\n', ["ab", "a"]),
         ("a;b,c\na,b;c;d\nb,c,d;a\n", [["a", "b,c"], ["a,b", "c", "d"], ["b,c,d", "a"]]),
+        ("# Exported today\na,b\na\n", ["ab", "a"]),
         ("tid item\n" + "1 2\n" * 20, ["12"] * 20),
         ("x,y\nred,big\nred,small\n", [["x=red", "y=big"], ["x=red", "y=small"]]),
     ],
@@ -150,6 +151,11 @@ def test_what_is_ambiguous_is_refused_and_one_offer_reads_it(text, meant):
     error = refusal(saved(text))
     assert isinstance(error, AmbiguousInputError)
     assert bag(meant) in [Read("data.csv", **choice.options).baskets for choice in error.choices]
+
+
+def test_a_last_row_of_totals_is_refused():
+    name = saved("id,item,n\n1,a,2\nTotal,,2\n")
+    assert Read(name, **LONG, **refusal(name, **LONG).choices[0].options).baskets == bag("a")
 
 
 def test_files_that_disagree_on_the_separator_are_refused():

@@ -1,5 +1,6 @@
 """Text in blocks of whole lines, each of which can say where in its file it lies."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,8 +22,20 @@ PADDING = 64
 _SHORT_LINE_BYTES = 1 << 16
 _BYTES_PER_LINE_BYTE = 10
 
-# Where the last whole row ends in so many bytes of a padded buffer, or 0.
-Cut = Callable[[bytearray, int], int]
+
+def after_last_line(buffer: bytearray, size: int) -> int:
+    """Where the last whole line ends in so many bytes of a buffer, or 0."""
+    return buffer.rfind(b"\n", 0, size) + 1 or buffer.rfind(b"\r", 0, size) + 1
+
+
+class Cut(NamedTuple):
+    """How to cut blocks: after the last whole row, and at what share of the usual size."""
+
+    after_last_row: Callable[[bytearray, int], int]
+    share: float
+
+
+BY_LINES = Cut(after_last_line, 1)
 
 
 class Block(NamedTuple):
@@ -109,26 +122,22 @@ def count_lines(text: bytes) -> int:
     return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord("\n"))) or text.count(b"\r")
 
 
-def after_last_line(buffer: bytearray, size: int) -> int:
-    """The `Cut` for rows that hold no line break."""
-    return buffer.rfind(b"\n", 0, size) + 1 or buffer.rfind(b"\r", 0, size) + 1
-
-
 def cut_blocks(work: Workspace, file: Any, size: int, cut: Cut) -> Iterator[np.ndarray]:
-    """Yield padded arrays of whole rows, from the next `size` bytes. Each ends with a line end."""
-    rest = b""
+    """Yield padded arrays of whole rows from the next `size` bytes, each good until the next."""
+    rest, buffer = b"", bytearray()
     while size or rest:
-        wanted = min(size, max(block_bytes(work), len(rest)))
+        wanted = min(size, max(math.ceil(cut.share * block_bytes(work)) - len(rest), len(rest)))
         if len(rest) > _SHORT_LINE_BYTES:
             work.require(_BYTES_PER_LINE_BYTE * len(rest), "A line this long")
-        buffer = bytearray(len(rest) + wanted + 1 + PADDING)
+        if len(buffer) < len(rest) + wanted + 1 + PADDING:
+            buffer = bytearray(len(rest) + wanted + 1 + PADDING)
         buffer[: len(rest)] = rest
         taken = file.readinto(memoryview(buffer)[len(rest) : len(rest) + wanted])
         size, filled = size - taken if taken else 0, len(rest) + taken
         if not size and filled and buffer[filled - 1] != ord("\n"):
             buffer[filled] = ord("\n")
             filled += 1
-        end = cut(buffer, filled) if size else filled
+        end = cut.after_last_row(buffer, filled) if size else filled
         rest = bytes(buffer[end:filled])
         if end:
             yield np.frombuffer(buffer, np.uint8)[: end + PADDING]

@@ -24,11 +24,17 @@ class Grid(NamedTuple):
     widths: np.ndarray
 
 
-def split_cells(data: np.ndarray, size: int, separator: str) -> Grid:
-    """Split the text of a block. Rows of nothing but separators, spaces and quotes are left out."""
+def split_cells(data: np.ndarray, size: int, separator: str, header: bytes) -> Grid:
+    """Split the text of a block.
+
+    Rows of nothing but separators, spaces and quotes are left out. So are those that repeat the
+    header, as in files that were joined end to end.
+    """
     rows = size // 2 + 1
     grid = Grid(data, *(np.empty(most, np.uint32) for most in (size + 1, rows, rows)))
-    rows, cells, unclosed = _split(grid, size, ord(separator))
+    rows, cells, unclosed = _split(
+        grid, size, ord(separator), np.frombuffer(bytearray(header), np.uint8)
+    )
     if unclosed >= 0:
         raise UnclosedQuoteError(unclosed)
     return Grid(data, grid.bounds[: cells + 1], grid.firsts[:rows], grid.widths[:rows])
@@ -43,9 +49,9 @@ def cell_texts(grid: Grid, cells: np.ndarray) -> pa.Array:
 
 
 def after_last_row(separator: str, buffer: bytearray, size: int) -> int:
-    """With its separator bound, the `Cut` for CSV."""
+    """Where the last whole row ends in so many bytes of a padded buffer, or 0."""
     end = last_line = after_last_line(buffer, size)
-    if _QUOTE in buffer:
+    if buffer.find(_QUOTE, 0, end) >= 0:
         data = np.frombuffer(buffer, np.uint8)
         while (opened := _open_quote(data, end, ord(separator))) >= 0:
             if last_line - opened > _LONGEST_QUOTED_BYTES:
@@ -121,8 +127,20 @@ def _is_blank(data: np.ndarray, start: int, stop: int, separator: int) -> bool:
     return True
 
 
+@helper
+def _repeats(header: np.ndarray, data: np.ndarray, start: int, stop: int) -> bool:
+    if data[start] == 0xEF and data[start + 1] == 0xBB and data[start + 2] == 0xBF:
+        start += 3  # A byte order mark.
+    if stop - start != len(header):
+        return False
+    for position in range(len(header)):
+        if data[start + position] != header[position]:
+            return False
+    return True
+
+
 @kernel
-def _split(grid: Grid, size: int, separator: int) -> tuple[int, int, int]:
+def _split(grid: Grid, size: int, separator: int, header: np.ndarray) -> tuple[int, int, int]:
     """Return the numbers of rows and cells, and the start of a cell with a stray quote or -1."""
     data, bounds = grid.data, grid.bounds
     cells, rows, first = unsigned(0), unsigned(0), unsigned(0)
@@ -147,7 +165,11 @@ def _split(grid: Grid, size: int, separator: int) -> tuple[int, int, int]:
             cells += unsigned(1)
             bounds[cells] = position + 1
             if breaks >> bit & unsigned(1):
-                if not _is_blank(data, signed(bounds[first]), position, separator):
+                start = signed(bounds[first])
+                if not (
+                    _is_blank(data, start, position, separator)
+                    or _repeats(header, data, start, position)
+                ):
                     grid.firsts[rows], grid.widths[rows] = first, cells - first
                     rows += unsigned(1)
                 first = cells

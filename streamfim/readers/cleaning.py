@@ -42,12 +42,15 @@ class Cleaner:
         return dataclasses.replace(self, ignore_case=False)
 
     def __call__(self, cells: pa.Array) -> pa.Array:
-        texts = _decoded(cells)
-        data, starts, stops = texts_of(texts)
-        data = data[starts[0] : stops[-1]] if len(texts) else data[:0]
+        cells = cells.cast(pa.large_binary())
+        data, starts, stops = texts_of(cells)
+        data = data[starts[0] : stops[-1]] if len(cells) else data[:0]
+        texts = cells.view(pa.large_string())
         # Most ids and codes are plain ASCII, which these two passes show in next to no time.
         if data.max(initial=0) > 127:
-            texts = pc.utf8_normalize(pc.replace_substring(texts, "\xa0", " "), form="NFC")
+            texts = pc.utf8_normalize(
+                pc.replace_substring(_decoded(cells), "\xa0", " "), form="NFC"
+            )
             texts = pc.utf8_trim(texts, _OUTER)
         elif data.min(initial=127) <= ord(" "):
             texts = pc.utf8_trim(texts, _OUTER)
@@ -124,11 +127,7 @@ def joined(*columns: pa.Array) -> pa.Array:
 
 def _decoded(cells: pa.Array) -> pa.Array:
     try:
-        return cells.cast(pa.large_binary()).cast(pa.large_string())
+        return cells.cast(pa.large_string())
     except pa.ArrowInvalid:
-        bad = next(
-            c
-            for c in cells.cast(pa.large_binary()).to_pylist()
-            if c.decode(errors="ignore").encode() != c
-        )
+        bad = next(c for c in cells.to_pylist() if c.decode(errors="ignore").encode() != c)
         raise BadCellError(bad, NOT_UTF8) from None

@@ -40,6 +40,7 @@ class Coder:
         self.names = NameTally()
         self.counts = np.empty(0, np.int64)
         self._clean_codes = np.empty(0, np.uint32)
+        self.cells = 0
         self._missing: list[int] = []
 
     @property
@@ -66,28 +67,39 @@ class Coder:
 
     def baskets(self, raw: Sets, clean: Clean, keep_empty: bool) -> Sets:
         """Turn rows of `table` codes into baskets, in place, and count their items."""
-        self._clean_new_labels(clean)
-        if self._missing:
-            self.left_out["cell", "by --missing"] += int(np.isin(raw.items, self._missing).sum())
+        self._take_in(raw, clean)
         return make_sets(raw, self._clean_codes, self.counts, keep_empty)
 
-    def _clean_new_labels(self, clean: Clean) -> None:
-        known, raw_count = len(self._clean_codes), len(self.table)
-        if known == raw_count:
-            return
+    def rows(self, raw: Sets, clean: Clean) -> Sets:
+        """Rows that are yet to be grouped: with repeats and `DROPPED`, and every count 1."""
+        new = self._take_in(raw, clean)
+        self.counts[new[new != DROPPED]] = 1
+        return raw._replace(items=self._clean_codes.take(raw.items))
+
+    def _take_in(self, raw: Sets, clean: Clean) -> np.ndarray:
+        """Clean the labels that are new, and return their clean codes."""
+        known = len(self._clean_codes)
+        if known < len(self.table):
+            codes = self._clean_from(known, clean)
+            self._clean_codes.resize(known + len(codes), refcheck=False)
+            self._clean_codes[known:] = codes
+            self.counts.resize(len(self.table), refcheck=False)
+        if self._missing:
+            self.left_out["cell", "by --missing"] += int(np.isin(raw.items, self._missing).sum())
+        self.cells += len(raw.items)
+        return self._clean_codes[known:]
+
+    def _clean_from(self, known: int, clean: Clean) -> np.ndarray:
         raw = self.table.labels(known)
         labels = clean(raw)
-        if labels.cast(pa.large_binary()).equals(raw):
-            codes = np.arange(known, raw_count, dtype=np.uint32)
+        if labels.view(raw.type).equals(raw):
+            codes = np.arange(known, len(self.table), dtype=np.uint32)
         else:
             codes = self.table.code(texts_of(labels))
         codes[~is_filled(labels)] = DROPPED
         if labels.null_count:
             self._missing += list(known + np.flatnonzero(truths(labels.is_null())))
-        self._clean_codes = np.concatenate([self._clean_codes, codes])
-        self.counts = np.concatenate(
-            [self.counts, np.zeros(len(self.table) - len(self.counts), int)]
-        )
+        return codes
 
 
 def grouped_by_row(

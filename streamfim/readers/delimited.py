@@ -1,8 +1,8 @@
 """CSV and its kin, as a table."""
 
-import codecs
 import functools
 import itertools
+import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -11,12 +11,12 @@ import numpy as np
 import pyarrow as pa
 
 from streamfim.errors import InputError
-from streamfim.query.reading import Reading
+from streamfim.query.reading import AmbiguousInputError, Choice, Reading
 from streamfim.query.wording import counted
-from streamfim.readers.blocks import PADDING, Block, Span, block_of
+from streamfim.readers.blocks import PADDING, Block, Cut, Span, block_of
 from streamfim.readers.cells import Grid, after_last_row, cell_texts, split_cells
 from streamfim.readers.cleaning import BadCellError, Cleaner, is_filled
-from streamfim.readers.columns import column_key
+from streamfim.readers.columns import column_key, matching
 from streamfim.readers.fields import UnclosedQuoteError
 from streamfim.readers.separators import separated_by
 from streamfim.readers.shapes import title_rows
@@ -26,6 +26,9 @@ from streamfim.runtime.arrays import starts_of
 from streamfim.runtime.workspace import Workspace
 
 _MOST_TITLE_ROWS = 30
+# Cells take more memory than the fields of basket lines, and small blocks stay in the cache.
+_BLOCK_SHARE = 0.25
+_TOTALS = re.compile(rb'(?i)[ "]*((grand )?totals?:?)[ "]*[\t;|,][-\d\t;|,." ]*$')
 
 
 @dataclass(frozen=True)
@@ -36,10 +39,10 @@ class TextRows:
     grid: Grid
 
     @classmethod
-    def split(cls, block: Block, separator: str) -> "TextRows":
+    def split(cls, block: Block, separator: str, header: bytes = b"") -> "TextRows":
         """Find the cells."""
         try:
-            return cls(block, split_cells(block.data, block.size, separator))
+            return cls(block, split_cells(block.data, block.size, separator, header))
         except UnclosedQuoteError as error:
             raise InputError(
                 f"{block.place(error.args[0])}: a quote is not closed. Close it, or if it is part "
@@ -131,7 +134,7 @@ class _TextPart:
     def rows(self, work: Workspace) -> Iterator[Rows]:
         separator, header, width = self.dialect
         for block in self.span.blocks(work):
-            rows = _without(TextRows.split(block, separator), header)
+            rows = TextRows.split(block, separator, header)
             if width:
                 rows.require_width(width)
             yield rows
@@ -166,15 +169,32 @@ def delimited_table(work: Workspace, text: Text, separator: str, reading: Readin
             columns.pop()
         width = len(columns)
         form += f", under {counted(above, 'title row')}" * (above > 0)
+    _refuse_totals(text, columns, reading)
     dialect = _Dialect(separator, header, None if ragged else width)
 
     def parts(numbers: Sequence[int] | None) -> Iterator[_TextPart]:
-        spans = text.spans(work, start, functools.partial(after_last_row, separator))
+        spans = text.spans(
+            work, start, Cut(functools.partial(after_last_row, separator), _BLOCK_SHARE)
+        )
         return (_TextPart(span, dialect) for span in spans)
 
     sample = functools.cache(lambda: head.as_lists()[above + 1 :])
     indexes = [0] if columns and columns[0] in INDEX_NAMES else []
     return Table(text.name, form, columns, sample, parts, (), indexes, separator, is_ragged=ragged)
+
+
+def _refuse_totals(text: Text, columns: list[str], reading: Reading) -> None:
+    """A last row of sums would pass for a basket."""
+    totals = _TOTALS.match(text.last_line())
+    compared = [condition.column for condition in reading.conditions]
+    if totals and columns and reading.layout != "baskets" and not matching(compared, columns[0]):
+        raise AmbiguousInputError(
+            f"The last row of {text.name} looks like totals.",
+            [
+                Choice("it is", {"where": f"{columns[0]}!={totals[1].decode()}"}),
+                Choice("it is data", {"where": f"{columns[0]}!="}),
+            ],
+        )
 
 
 def _header_row(rows: list[list[str]], names: list[str], titles: int) -> int:
@@ -184,19 +204,3 @@ def _header_row(rows: list[list[str]], names: list[str], titles: int) -> int:
         return titles
     found = [len(wanted & set(map(column_key, row))) for row in rows]
     return found.index(max(found)) if max(found) > found[titles] else titles
-
-
-def _without(rows: TextRows, header: bytes) -> TextRows:
-    """Leave out the rows that repeat the header, as files that were joined end to end have."""
-    if not header:
-        return rows
-    data, bounds, firsts, widths = rows.grid
-    stops = bounds[firsts + widths] - 1
-    sizes = stops - bounds[firsts]
-    # Each of the joined files may start with a byte order mark.
-    same = np.flatnonzero((sizes == len(header)) | (sizes == len(header) + len(codecs.BOM_UTF8)))
-    for back, byte in enumerate(reversed(header), 1):
-        if not len(same := same[data[stops[same] - back] == byte]):
-            return rows
-    same = same[(sizes[same] == len(header)) | (data[bounds[firsts[same]]] == codecs.BOM_UTF8[0])]
-    return TextRows(rows.block, Grid(data, bounds, *(np.delete(a, same) for a in (firsts, widths))))

@@ -77,6 +77,11 @@ def is_json_lines(text: Text) -> bool:
 
 def json_table(work: Workspace, text: Text) -> Table:
     """The columns and their types are those of the first lines."""
+    if re.match(rb"\s*(\[\s*[\[{]|[\[{]\s*[\r\n])", text.head):
+        raise InputError(
+            f"{text.name} is one JSON document, not JSON Lines. Put each record on a line of its "
+            "own, as `jq -c '.[]'` does."
+        )
     arrays = text.head.lstrip().startswith(b"[")
     records = list(_records(block_of(text.name, text.head), arrays))
     names = list(dict.fromkeys(key for record in records for key in record))

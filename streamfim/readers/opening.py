@@ -12,7 +12,13 @@ from streamfim.readers.columnar import arrow_file_table, parquet_table
 from streamfim.readers.columns import listed
 from streamfim.readers.frames import open_object
 from streamfim.readers.json_lines import is_json_lines, json_table
-from streamfim.readers.paths import format_of, passed_over, paths_of, reading_file
+from streamfim.readers.paths import (
+    format_of,
+    is_named_as_plain_text,
+    passed_over,
+    paths_of,
+    reading_file,
+)
 from streamfim.readers.roles import assign_roles
 from streamfim.readers.separators import separated_by, separator_choice
 from streamfim.readers.source import Opened, Piece, Source
@@ -25,8 +31,9 @@ from streamfim.runtime.workspace import Workspace
 
 def open_source(work: Workspace, source: Any, reading: Reading, part: range = EVERYTHING) -> Source:
     """Open files or a Python object. `part` is the bytes of a text to read, once decompressed."""
-    size = sum(path.stat().st_size for path in paths_of(source) if path.is_file())
-    opened = Source([], size if part == EVERYTHING else min(size, len(part)))
+    paths = paths_of(source)
+    size = min(len(part), sum(path.stat().st_size for path in paths if path.is_file()))
+    opened = Source([], size, size > 0 and all(map(is_named_as_plain_text, paths)))
 
     def pieces() -> Iterator[Piece]:
         for contents in open_each(work, source, reading, part):

@@ -58,6 +58,11 @@ def format_of(path: Path) -> str:
         return signed_format(file.read(SIGNATURE_BYTES)) or by_name
 
 
+def is_named_as_plain_text(path: Path) -> bool:
+    """Is its suffix that of lines that are not compressed?"""
+    return _FORMAT_OF_SUFFIX.get(path.suffix.lower()) in ("text", "JSON Lines")
+
+
 def is_text(path: Path) -> bool:
     """Is this a file of lines, so that a part of it can be read?"""
     with reading_file(path):

@@ -100,7 +100,7 @@ def has_header(rows: Sample) -> bool:
     if len(rows) < 2 or len(rows[0]) > _WIDEST_HEADER or not are_unique(rows, 1):
         return False
     first, rest = [cell for cell in rows[0] if cell], rows[1:]
-    if is_numbered_header(rows) or any(map(_HEADING.fullmatch, first)):
+    if is_numbered_header(rows) or any(map(_HEADING.fullmatch, first)) or is_comment(rows[0][0]):
         return True
     seen = Counter(cell for row in rest for cell in row if cell)
     if are_numbers(seen) and not any(map(_NUMBER.fullmatch, first)):
@@ -108,8 +108,18 @@ def has_header(rows: Sample) -> bool:
     if len(rest) < _ENOUGH_ROWS:
         return len(first) >= max(map(length_of, rest)) and _has_a_column_of_numbers(rows)
     # The share of labels seen once is the chance that the next label is a new one.
-    chance_of_new = (sum(count == 1 for count in seen.values()) + 1) / seen.total()
-    return chance_of_new ** len(first) < 0.001 or keep_to_columns(rest)
+    chance_of_new = (sum(count == 1 for count in seen.values()) + 1) / max(1, seen.total())
+    is_title = len(first) == 1 and " " in first[0]
+    if chance_of_new ** len(first) < 0.001 and (
+        is_title or len(first) >= max(map(length_of, rest))
+    ):
+        return True
+    return keep_to_columns(rest)
+
+
+def is_comment(line: str) -> bool:
+    """Does it start like a remark above the data?"""
+    return line.startswith(("# ", "// ", "% "))
 
 
 def is_numbered_header(rows: Sample) -> bool:

@@ -28,7 +28,7 @@ class Piece(Protocol):
         """About how many bytes it has to work through."""
 
     def read(self, work: Workspace, coder: Coder) -> Iterator[Coded]:
-        """Yield chunks from `coder.baskets`, and `work.advance` by the bytes of file they took.
+        """Yield what the coder gives, and `work.advance` by the bytes of file that it took.
 
         The coder may start afresh after each chunk, so no code is good across a `yield`.
         """
@@ -43,10 +43,14 @@ class Opened(NamedTuple):
 
 @dataclass
 class Source:
-    """An opened input. `read_as` is final once the pieces have been taken."""
+    """An opened input. `read_as` is final once the pieces have been taken.
+
+    `size` is the bytes of its files. If it `is_plain`, the sizes of the pieces add up to that.
+    """
 
     pieces: Iterable[Piece]
     size: int = 0
+    is_plain: bool = False
     read_as: list[str] = field(default_factory=list)
 
 

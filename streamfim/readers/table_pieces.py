@@ -80,7 +80,9 @@ class TablePiece:
             offsets, kept = offsets[np.append(True, passed)], kept[passed]
             ids = ids if ids is None else ids.filter(to_arrow(passed))
         raw = Sets(offsets, codes, kept.astype(np.int64))
-        return Coded(coder.baskets(raw, self._clean, keep_empty=True), ids)
+        if ids is None:
+            return Coded(coder.baskets(raw, self._clean, keep_empty=True))
+        return Coded(coder.rows(raw, self._clean), ids)
 
     def _ids(self, rows: Rows) -> tuple[pa.Array, np.ndarray]:
         clean = self.roles.layout.cleaner.keeping_case()

@@ -15,6 +15,8 @@ from streamfim.readers.tables import Table
 from streamfim.readers.texts import Text
 from streamfim.runtime.workspace import Workspace
 
+# What Excel takes from a first line: the separator.
+_HINT = re.compile(rb'"?sep=.?"?[\r\n]')
 _WORDS_OVER_NUMBERS = re.compile(rb"\s*[^\d\s][^\r\n]*[\r\n][\d\s]{40,}")
 
 
@@ -36,7 +38,7 @@ def open_lines(work: Workspace, text: Text, reading: Reading) -> Opened | Table:
     if separator == " " and not reading.item_separator:
         _check_spaced(text, reading)
         return _lines(work, text, separator, reading)
-    rows = head_rows(text, separator).as_lists()
+    rows = head_rows(text, separator).as_lists()[bool(_HINT.match(text.head)) :]
     if reading.layout is None:
         if (doubt := doubt_about_baskets(rows)) == "table":
             return delimited_table(work, text, separator, reading)
@@ -54,7 +56,7 @@ def _lines(work: Workspace, text: Text, separator: str, reading: Reading) -> Ope
     if separator == WHOLE_LINES:
         separator = "\t" if text.suffix == ".tsv" else ","
     doubts = ",;|".replace(separator, "") if guessed else ""
-    hint = re.match(rb'"?sep=.?"?[\r\n]', text.head)
+    hint = _HINT.match(text.head)
     spans = text.spans(work, hint.end() if hint else 0)
     pieces = (Lines(span, separator, doubts, Cleaner.of(reading)) for span in spans)
     return Opened(

@@ -14,6 +14,7 @@ import pyarrow as pa
 
 from streamfim.errors import InputError
 from streamfim.readers.blocks import (
+    BY_LINES,
     PADDING,
     Cut,
     FileRange,
@@ -40,6 +41,7 @@ from streamfim.runtime.workspace import Workspace
 EVERYTHING = range(sys.maxsize)
 
 _HEAD_BYTES, _HEAD_LINES, _LONGEST_HEAD_BYTES = 1 << 16, 8, 4 << 20
+_TAIL_BYTES = 1 << 12
 _SMALLEST_RANGE_BYTES, _LARGEST_RANGE_BYTES = 1 << 20, 256 << 20
 _NO_TEXT = {
     rb"(?s).{257}ustar(\0|  \0)": "is a tar archive. Unpack it, and name the folder.",
@@ -75,7 +77,16 @@ class Text:
     plain: Path | None = None
     file_position: Callable[[], int] = int
 
-    def spans(self, work: Workspace, start: int, cut: Cut = after_last_line) -> Iterator[Span]:
+    def last_line(self) -> bytes:
+        """The last line that is not blank, if it is at hand without reading all the text."""
+        tail = self.head[-_TAIL_BYTES:] if self.is_all_head else b""
+        if self.plain and not tail:
+            with reading_file(self.name), self.plain.open("rb") as file:
+                file.seek(max(0, self.plain.stat().st_size - _TAIL_BYTES))
+                tail = file.read(_TAIL_BYTES)
+        return (tail.rstrip().splitlines() or [b""])[-1]
+
+    def spans(self, work: Workspace, start: int, cut: Cut = BY_LINES) -> Iterator[Span]:
         """Cut the wanted text from `start` on. It can be done once."""
         start, stop = max(start, self.wanted.start - self.mark), self.wanted.stop - self.mark
         with reading_file(self.name):
@@ -106,7 +117,7 @@ def _ranges(work: Workspace, path: Path, part: range, cut: Cut) -> Iterator[File
 
 def _row_end(work: Workspace, file: BinaryIO, start: int, step: int, cut: Cut) -> int:
     """The end of a row that is at least `step` bytes after the start of another."""
-    if cut is after_last_line:
+    if cut == BY_LINES:
         file.seek(start + step)
         while (rest := file.readline(_HEAD_BYTES)) and not rest.endswith(b"\n"):
             pass

@@ -1,6 +1,6 @@
 """The second step of an ingest, where one is needed: baskets from rows, and items from levels."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -14,8 +14,8 @@ from streamfim.runtime.scratch import Stored, Values
 from streamfim.runtime.workspace import Workspace
 from streamfim.sets.labels import LabelTable
 from streamfim.sets.rows import Parts, Sets, concatenate, lengths_of, split, where
-from streamfim.sets.runs import StoredRun, group_by_key, key_sizes
-from streamfim.store.id_runs import read_rows
+from streamfim.sets.runs import group_by_key, key_sizes
+from streamfim.store.id_runs import CodedRuns, read_rows
 from streamfim.store.segments import Ids, Scanned, Segment, add_tallies
 from streamfim.store.vocabulary import Vocabulary
 
@@ -39,11 +39,6 @@ class _Built(NamedTuple):
     left_out: LeftOut
 
 
-class _Runs(NamedTuple):
-    runs: list[StoredRun]
-    codes: Stored[Values]
-
-
 def rebuild(
     work: Workspace,
     scanned: list[Scanned],
@@ -54,7 +49,7 @@ def rebuild(
     """Make one segment over `labels`, given each scanned one's codes for them."""
     pairs = list(zip(scanned, codes, strict=True))
     limit = min(work.memory // _JOB_SHARE, _LARGEST_JOB_BYTES)
-    if runs := [_Runs(each.runs, own) for each, own in pairs if each.runs]:
+    if runs := [CodedRuns(each.runs, own) for each, own in pairs if each.runs]:
         every = [run for each in runs for run in each.runs]
         sizes = 4 * key_sizes(every, len(every[0].keys), "starts")
         jobs = [(keys, sizes[keys].sum() > limit) for keys in work.divide(sizes, limit, 1)]
@@ -86,33 +81,28 @@ def _recode_chunks(
 
 
 def _group_keys(
-    work: Workspace, job: tuple[range, bool], sources: list[_Runs], target: Target
+    work: Workspace, job: tuple[range, bool], sources: list[CodedRuns], target: Target
 ) -> _Built:
-    """Group the rows of some keys. If they are too many to hold, merge them as they come."""
+    """Group the rows of some keys. If they are too many to hold, merge them run by run."""
     keys, too_many = job
+    singly = ([CodedRuns([run], items)] for runs, items in sources for run in runs)
     same = np.arange(target.item_count, dtype=np.uint32)
     ids, rows, numbers = LabelTable(), [], []
     held = merged = 0
-    for runs, codes in _portions(sources, too_many):
+    for portion in singly if too_many else [sources]:
         work.check_stop()
-        some, their_ids = read_rows(runs, keys, codes)
-        rows.append(Sets(*(array.copy() for array in some)))
+        some, their_ids = read_rows(portion, keys)
         numbers.append(ids.code(their_ids))
-        held += sum(array.nbytes for array in some)
-        if too_many and held > max(2 * merged, work.memory // _JOB_SHARE):
-            rows = [
-                make_sets(_merged(rows, numbers, len(ids)), same, np.zeros(len(same), np.int64))
-            ]
+        rows.append(some)
+        held += their_ids.data.nbytes
+        del some, their_ids
+        if too_many and held > max(merged, work.memory // _JOB_SHARE):
+            counts = np.zeros(len(same), np.int64)
+            rows = [make_sets(_merged(rows, numbers, len(ids)), same, counts)]
             numbers = [np.arange(len(ids), dtype=np.uint32)]
-            held = merged = sum(array.nbytes for array in rows[0])
+            held, merged = 0, sum(array.nbytes for array in rows[0])
             work.require(6 * merged + ids.nbytes, "Grouping these baskets")
     return _build(work, _merged(rows, numbers, len(ids)), same, ids.labels(), target)
-
-
-def _portions(sources: list[_Runs], singly: bool) -> Iterator[tuple[list[StoredRun], np.ndarray]]:
-    for runs, stored in sources:
-        codes = stored.load().values
-        yield from (([run], codes) for run in runs) if singly else [(runs, codes)]
 
 
 def _merged(rows: list[Sets], numbers: list[np.ndarray], count: int) -> Sets:

@@ -13,13 +13,14 @@ import pyarrow as pa
 from streamfim.runtime.arrays import starts_of
 from streamfim.runtime.bits import load_word
 from streamfim.runtime.jit import helper, kernel, signed, unsigned
+from streamfim.runtime.scratch import Stored, Values
 from streamfim.runtime.workspace import Workspace
 from streamfim.sets.labels import Texts, text_key, texts_of
 from streamfim.sets.recode import DROPPED
 from streamfim.sets.rows import Sets, allocate, between
 from streamfim.sets.runs import StoredRun, read_keys
 
-_MOST_KEYS = 1 << 14
+_MOST_KEYS = 1 << 12
 _LARGEST_RUN_BYTES = 32 << 20
 _SPREAD = unsigned(0xD6E8FEB86659FD93)
 _HEAD_WORDS = 2
@@ -38,50 +39,67 @@ def key_count(work: Workspace) -> int:
 
 
 class RunWriter:
-    """Holds up to a quarter of a task's memory in rows, and twice that while it stores a run."""
+    """Holds two buffers, each up to a fifth of a task's memory, which serve every run."""
 
     def __init__(self, work: Workspace, keys: int) -> None:
         self._work = work
         self._sizes = np.zeros(keys, np.int64)
-        self._packed: list[tuple[np.ndarray, np.ndarray]] = []
-        self._held = 0
         self._runs: list[StoredRun] = []
+        self._allocate(0)
+
+    def _allocate(self, words: int) -> None:
+        self._packed, self._grouped = np.empty(words, np.uint32), np.empty(words, np.uint32)
+        self._keys = np.empty(words // _HEAD_WORDS, np.uint16)
+        self._rows = self._words = 0
 
     def add(self, rows: Sets, ids: pa.Array) -> None:
         """Take rows whose counts say whether they passed the filters."""
         texts = texts_of(ids)
-        most = (_HEAD_WORDS + 1) * len(ids) + len(texts.data) // 4 + len(rows.items) + 2
-        words, keys = np.empty(most, np.uint32), np.empty(len(ids), np.uint16)
-        count = _pack(rows, texts, words, keys, self._sizes)
-        self._packed.append((words, keys[:count]))
-        self._held += words.nbytes + keys.nbytes
-        if self._held > min(self._work.memory // 4, _LARGEST_RUN_BYTES):
+        most = (_HEAD_WORDS + 1) * len(ids) + len(texts.data) // 4 + len(rows.items)
+        if self._words + most > len(self._packed):
             self._store_run()
+        if most > len(self._packed):
+            self._allocate(max(most, min(self._work.memory // 5, _LARGEST_RUN_BYTES) // 4))
+        words, keys = self._packed[self._words :], self._keys[self._rows :]
+        self._rows += _pack(rows, texts, words, keys, self._sizes)
+        self._words = int(self._sizes.sum())
 
     def finish(self) -> list[StoredRun]:
         """The runs since the last call."""
-        if self._packed:
-            self._store_run()
+        self._store_run()
         runs, self._runs = self._runs, []
         return runs
 
     def _store_run(self) -> None:
-        starts = starts_of(self._sizes)
-        run, places = IdRun(starts.astype(np.uint32), np.empty(starts[-1], np.uint32)), starts
-        while self._packed:
-            _scatter(*self._packed.pop(), places, run.words)
-        self._runs.append(StoredRun(range(len(self._sizes)), self._work.put(run, narrow=False)))
-        self._sizes[:], self._held = 0, 0
+        if self._rows:
+            places = starts_of(self._sizes)
+            run = IdRun(places.astype(np.uint32), self._grouped[: self._words])
+            _scatter(self._packed, self._keys[: self._rows], places, run.words)
+            self._runs.append(StoredRun(range(len(self._sizes)), self._work.put(run, narrow=False)))
+            self._sizes[:] = self._rows = self._words = 0
 
 
-def read_rows(runs: Sequence[StoredRun], keys: range, codes: np.ndarray) -> tuple[Sets, Texts]:
-    """The rows of these keys with `codes[item]` for each item, and their ids."""
-    _, words = read_keys(runs, keys, "starts", words=np.uint32)
-    most = len(words) // (_HEAD_WORDS + 1)
-    rows = allocate(most, len(words))
-    ids = Texts(words.view(np.uint8), np.empty(most, np.uint32), np.empty(most, np.uint32))
-    count = _unpack(words, codes, rows, ids)
-    return between(rows, 0, count), Texts(ids.data, ids.starts[:count], ids.stops[:count])
+class CodedRuns(NamedTuple):
+    """Runs, and the item that each of their codes stands for, or `DROPPED`."""
+
+    runs: Sequence[StoredRun]
+    items: Stored[Values]
+
+
+def read_rows(sources: Sequence[CodedRuns], keys: range) -> tuple[Sets, Texts]:
+    """The rows of these keys and their ids, key after key, so that a basket's rows lie close."""
+    every = [run for source in sources for run in source.runs]
+    starts, words = read_keys(every, keys, "starts", words=np.uint32)
+    first, counts = 0, np.zeros(2, np.int64)
+    for runs, items in sources:
+        own = words[starts[first, 0] : starts[first + len(runs) - 1, -1]]
+        counts += _translate(own, items.load().values)
+        first += len(runs)
+    count, item_count = counts.tolist()
+    rows = allocate(count, item_count + 1)
+    ids = Texts(words.view(np.uint8), np.empty(count, np.uint32), np.empty(count, np.uint32))
+    _unpack(words, starts, rows, ids)
+    return between(rows, 0, count), ids
 
 
 @helper
@@ -143,18 +161,34 @@ def _scatter(words: np.ndarray, keys: np.ndarray, places: np.ndarray, run: np.nd
 
 
 @kernel
-def _unpack(words: np.ndarray, codes: np.ndarray, rows: Sets, ids: Texts) -> int:
-    count, head, end = 0, 0, 0
+def _translate(words: np.ndarray, items: np.ndarray) -> tuple[int, int]:
+    """Replace each code by its item, and return the numbers of rows and of items."""
+    head, rows, item_count = unsigned(0), 0, 0
     while head < len(words):
-        length, tail = signed(words[head]), signed(words[head + 1])
-        head += _HEAD_WORDS
-        ids.starts[count], ids.stops[count] = 4 * head, 4 * head + length
-        head += (length + 3) // 4
-        for position in range(head, head + tail // 2):
-            rows.items[end] = code = codes[words[position]]
-            end += code != DROPPED
-        head += tail // 2
-        rows.counts[count] = tail & 1
-        count += 1
-        rows.offsets[count] = end
-    return count
+        start = head + unsigned(_HEAD_WORDS + (words[head] + 3) // 4)
+        head = start + unsigned(words[head + unsigned(1)] // 2)
+        for position in range(start, head):
+            code = words[position]
+            words[position] = DROPPED if code == DROPPED else items[code]
+        rows, item_count = rows + 1, item_count + signed(head - start)
+    return rows, item_count
+
+
+@kernel
+def _unpack(words: np.ndarray, starts: np.ndarray, rows: Sets, ids: Texts) -> None:
+    count, end = unsigned(0), unsigned(0)
+    for key in range(starts.shape[1] - 1):
+        for run in range(len(starts)):
+            head = unsigned(starts[run, key])
+            while head < unsigned(starts[run, key + 1]):
+                length, tail = words[head], words[head + unsigned(1)]
+                ids.starts[count] = 4 * (signed(head) + _HEAD_WORDS)
+                ids.stops[count] = ids.starts[count] + length
+                start = head + unsigned(_HEAD_WORDS + (length + 3) // 4)
+                head = start + unsigned(tail // 2)
+                for position in range(start, head):
+                    rows.items[end] = words[position]
+                    end += unsigned(words[position] != DROPPED)
+                rows.counts[count] = tail & 1
+                count += unsigned(1)
+                rows.offsets[count] = end

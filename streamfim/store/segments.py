@@ -10,13 +10,14 @@ from streamfim.readers.cleaning import end_to_end
 from streamfim.readers.coding import Coder, LeftOut
 from streamfim.readers.source import Piece, Source, block_bytes
 from streamfim.runtime.arrays import to_arrow
+from streamfim.runtime.coordinator import Coordinator
 from streamfim.runtime.scratch import Stored
 from streamfim.runtime.workspace import Workspace
-from streamfim.sets.rows import Parts, lengths_of
+from streamfim.sets.rows import Parts, Sets, concatenate, lengths_of
 from streamfim.sets.runs import StoredRun
 from streamfim.store.id_runs import RunWriter, key_count
 from streamfim.store.names import put_pairs
-from streamfim.store.vocabulary import Vocabulary
+from streamfim.store.vocabulary import LabelGauge, Vocabulary
 
 _BLOCKS_PER_JOB = 8
 
@@ -47,13 +48,19 @@ class Scanned(NamedTuple):
     left_out: LeftOut
 
 
-def scan(work: Workspace, source: Source) -> list[Scanned]:
+def scan(work: Coordinator, source: Source) -> list[Scanned]:
     """Read all the pieces."""
     job_bytes = _BLOCKS_PER_JOB * block_bytes(work)
     if source.size:
         job_bytes = min(job_bytes, max(source.size // work.workers, job_bytes // 32))
-    jobs = _bundles(source.pieces, job_bytes)
-    return work.flat_map(_read_pieces, jobs, key_count(work), units=source.size)
+    jobs, gauge = _bundles(source.pieces, job_bytes), LabelGauge(work)
+    scanned, done = [], 0
+    for size, found in work.stream(_read_pieces, jobs, key_count(work), units=source.size):
+        scanned += found
+        done += size
+        if source.is_plain:
+            gauge.check([each.segment.vocabulary for each in found], done / source.size)
+    return scanned
 
 
 def add_tallies(tallies: list[np.ndarray]) -> np.ndarray:
@@ -76,34 +83,61 @@ def _bundles(pieces: Iterable[Piece], job_bytes: int) -> Iterator[list[Piece]]:
         yield bundle
 
 
-def _read_pieces(work: Workspace, pieces: list[Piece], keys: int) -> list[Scanned]:
-    scanned: list[Scanned] = []
-    chunks: Parts = []
-    tallies: list[np.ndarray] = []
-    coder, writer = Coder(), RunWriter(work, keys)
+class _SegmentWriter:
+    """Collects what one coder gives, until it is closed and the coder starts afresh."""
 
-    def close_segment() -> None:
-        labels = coder.table.labels()
+    def __init__(self, work: Workspace, keys: int) -> None:
+        self.coder = Coder()
+        self._work = work
+        self._runs = RunWriter(work, keys)
+        self._chunks: Parts = []
+        self._lengths = add_tallies([])
+        self._waiting: list[Sets] = []
+        self._waiting_bytes = 0
+
+    def add(self, rows: Sets, ids: pa.Array | None) -> None:
+        if ids is not None:
+            self._runs.add(rows, ids)
+        elif len(rows.counts):
+            self._waiting.append(rows)
+            self._waiting_bytes += sum(array.nbytes for array in rows)
+            # Small blocks are joined, since each later scan pays something for each chunk.
+            if self._waiting_bytes > block_bytes(self._work) // 2:
+                self._store_chunk()
+
+    def _store_chunk(self) -> None:
+        if self._waiting:
+            self._chunks.append(self._work.put(chunk := concatenate(self._waiting)))
+            self._lengths = add_tallies([self._lengths, np.bincount(lengths_of(chunk))])
+            self._waiting, self._waiting_bytes = [], 0
+
+    def close(self) -> Scanned:
+        self._store_chunk()
+        work, coder, labels = self._work, self.coder, self.coder.table.labels()
         vocabulary = work.put(Vocabulary(*end_to_end(labels), coder.counts))
-        segment = Segment(vocabulary, chunks.copy(), add_tallies(tallies))
+        segment = Segment(vocabulary, self._chunks, self._lengths)
         names = [put_pairs(work, pairs)] if (pairs := coder.names.pairs()) else []
         integers = coder.only_numbers and _are_integers(labels.filter(to_arrow(coder.counts > 0)))
-        scanned.append(Scanned(segment, writer.finish(), names, integers, +coder.left_out))
-        chunks.clear()
-        tallies.clear()
+        scanned = Scanned(segment, self._runs.finish(), names, integers, +coder.left_out)
+        self._chunks, self._lengths = [], add_tallies([])
         coder.restart()
+        return scanned
 
+
+def _read_pieces(work: Workspace, pieces: list[Piece], keys: int) -> tuple[int, list[Scanned]]:
+    writer, scanned = _SegmentWriter(work, keys), []
     for piece in pieces:
-        for rows, ids in piece.read(work, coder):
-            if ids is not None:
-                writer.add(rows, ids)
-            elif len(rows.counts):
-                chunks.append(work.put(rows))
-                tallies.append(np.bincount(lengths_of(rows)))
-            if coder.nbytes > work.memory // (3 if ids is None else 6):
-                close_segment()
-    close_segment()
-    return scanned
+        for rows, ids in piece.read(work, writer.coder):
+            writer.add(rows, ids)
+            if _is_full(work, writer.coder, share=3 if ids is None else 5):
+                scanned.append(writer.close())
+    return sum(piece.size for piece in pieces), [*scanned, writer.close()]
+
+
+def _is_full(work: Workspace, coder: Coder, share: int) -> bool:
+    """A large table is slow, and is of use only while labels recur."""
+    mostly_new = coder.nbytes > 2 * block_bytes(work) and 2 * len(coder.counts) > coder.cells
+    return mostly_new or coder.nbytes > work.memory // share
 
 
 def _are_integers(labels: pa.Array) -> bool:

@@ -7,8 +7,8 @@ import pyarrow.compute as pc
 from streamfim.query.wording import counted
 from streamfim.readers.columns import shortened
 from streamfim.runtime.arrays import to_arrow
-from streamfim.runtime.jit import kernel, signed
-from streamfim.sets.labels import Texts, text_key, texts_of
+from streamfim.sets.labels import texts_of
+from streamfim.store.vocabulary import hashes_of
 
 _AT_ONCE = 1 << 15
 
@@ -20,7 +20,7 @@ def twin_notices(labels: pa.Array) -> list[str]:
     pieces = [labels[start : start + _AT_ONCE] for start in range(0, len(labels), _AT_ONCE)]
     if all(_folded(piece).equals(piece) for piece in pieces):
         return []
-    hashes = np.concatenate([_hashes(_folded(piece)) for piece in pieces])
+    hashes = np.concatenate([hashes_of(texts_of(_folded(piece))) for piece in pieces])
     ordered = np.sort(hashes)
     shared = np.flatnonzero(np.isin(hashes, ordered[1:][ordered[1:] == ordered[:-1]]))
     shared = shared[np.argsort(hashes[shared], kind="stable")]
@@ -50,15 +50,3 @@ def _folded(labels: pa.Array) -> pa.Array:
     if pc.all(pc.string_is_ascii(labels)).as_py():
         return pc.ascii_rtrim(pc.ascii_lower(labels), ".")
     return pc.ascii_rtrim(pc.utf8_lower(pc.utf8_normalize(labels, form="NFKC")), ".")
-
-
-def _hashes(labels: pa.Array) -> np.ndarray:
-    hashes = np.empty(len(labels), np.uint64)
-    _hash_each(texts_of(labels), hashes)
-    return hashes
-
-
-@kernel
-def _hash_each(texts: Texts, hashes: np.ndarray) -> None:
-    for text in range(len(hashes)):
-        hashes[text] = text_key(texts.data, signed(texts.starts[text]), signed(texts.stops[text]))
