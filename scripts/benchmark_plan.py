@@ -1,4 +1,4 @@
-"""Set `plan` beside the run that it describes, and measure what `--profile` costs.
+"""Set `plan` beside the run that it describes, and the profile's peak beside the system's.
 
 python scripts/benchmark_plan.py [--quick]
 """

@@ -9,10 +9,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from streamfim.query import resources as settings
+from streamfim.runtime.machine import resident_bytes
 from streamfim.runtime.scratch import Scratch
 from streamfim.runtime.timeline import Gauge, Sample, Timeline
 
-SAMPLE_SECONDS = 0.02
+SAMPLE_SECONDS = 0.025
 
 
 @dataclasses.dataclass
@@ -40,7 +41,7 @@ class Profile:
     def __init__(self, scratch: Scratch) -> None:
         self.steps: list[Step] = []
         self._scratch = scratch
-        self._timeline, self._gauge = Timeline(), Gauge()
+        self._timeline = Timeline()
         self._peaks: Counter[str] = Counter()
         self._reserved_peaks: Counter[str] = Counter()
         self._error: str | None = None
@@ -48,7 +49,7 @@ class Profile:
         self._origin: float | None = None
         self._step: Step | None = None
         self._lock = threading.Lock()
-        self._baseline = 0 if settings.limit_covers_process else self._gauge.read(0)
+        self._baseline = 0 if settings.limit_covers_process else resident_bytes()
 
     @contextlib.contextmanager
     def watching(self) -> Iterator[None]:
@@ -79,7 +80,7 @@ class Profile:
         with self.watching():
             scratch = self._scratch
             read, spilled = scratch.bytes_read, scratch.spilled_bytes
-            step.start_seconds = self._sample()
+            step.start_seconds = self._clock()
             self.steps.append(step)
             self._step = step
             try:
@@ -122,6 +123,9 @@ class Profile:
             ],
         }
 
+    def _clock(self) -> float:
+        return self._seconds if self._origin is None else time.perf_counter() - self._origin
+
     def _sample_until(self, done: threading.Event) -> None:
         while not done.wait(SAMPLE_SECONDS):
             self._sample()
@@ -132,7 +136,7 @@ class Profile:
         with self._lock:
             if self._origin is None:
                 return self._seconds
-            self._seconds = seconds = time.perf_counter() - self._origin
+            self._seconds = seconds = self._clock()
             resident, held = self._gauge.read(seconds), budget.held
             reserved = dict(budget.reserved)
             sample = Sample(
