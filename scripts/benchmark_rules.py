@@ -139,7 +139,7 @@ def main(quick: bool) -> None:
     print_row("Job", "Rows", "streamfim", "Peer", "Its time", "Ratio", header=True)
     small = generated("quest", 100_000, part=1)
     chess, retail = PUBLIC_DATA / "fimi/chess.dat", PUBLIC_DATA / "fimi/retail.dat"
-    from_itemsets("100,000 quest baskets", small, 200 if quick else 8)
+    from_itemsets("100,000 quest baskets", small, 200 if quick else 10)
     if chess.exists():
         from_itemsets("chess", chess, 2800 if quick else 2490)
         from_baskets("chess", chess, 2557 if quick else 1918)

@@ -14,14 +14,18 @@ def opened(path):
         pytest.skip("chromium is not installed")
     from playwright.sync_api import sync_playwright
 
-    address, faults = Path(path).resolve().as_uri(), []
+    faults = []
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium)
         page = browser.new_page(viewport={"width": 1360, "height": 900})
         page.on("console", lambda message: faults.append(message.text))
         page.on("pageerror", lambda error: faults.append(error.message))
-        page.on("request", lambda request: request.url == address or faults.append(request.url))
-        page.goto(address)
+        page.on("request", lambda request: _opens_a_file(request) or faults.append(request.url))
+        page.goto(Path(path).resolve().as_uri())
         yield page
         browser.close()
     assert not faults
+
+
+def _opens_a_file(request):
+    return request.is_navigation_request() and request.url.startswith("file:")

@@ -27,10 +27,10 @@ def rows(found):
     ]
 
 
-@pytest.mark.parametrize("plan", ["in memory", (12_000, 0)])
+@pytest.mark.parametrize("plan", ["in memory", (10_000, 0.3)])
 @given(
-    mined=small_baskets("abcdef"),
-    baskets=small_baskets("abcdefg"),
+    mined=small_baskets("abcde"),
+    baskets=small_baskets("abcdef"),
     sort=st.sampled_from(list(SCORES)),
     top=st.sampled_from([None, None, 1, 2]),
 )

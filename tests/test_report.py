@@ -80,11 +80,15 @@ def test_other_results_make_a_page_too():
     itemsets = streamfim.mine(letters("ab×2 a"), min_count=1)
     itemsets.write("itemsets.html")
     itemsets.rules().recommend(baskets=[["a"], ["b"]]).write("recommendations.html")
+    itemsets.rules().write("rules.csv")
+    streamfim.rules(letters("ab ac"), min_count=1, against="rules.csv", changes="changes.html")
     itemsets.rules(min_lift=9).write("empty.html")
     with opened("itemsets.html") as page:
         assert column(page, "count") == ["3", "2", "2"]
         assert page.locator("#bars .point").count() == 3
-    with opened("recommendations.html") as page:
+        page.goto(Path("recommendations.html").resolve().as_uri())
         assert column(page, "basket") == ["1", "2"]
         assert column(page, "item") == ["b", "a"]
+        page.goto(Path("changes.html").resolve().as_uri())
+        assert sorted(column(page, "change")) == ["moved", "moved", "new", "new"]
     assert "There are no rules for this query." in Path("empty.html").read_text()

@@ -9,7 +9,7 @@ from streamfim.associations.lookup import UNINDEXED, Lookup, count_of
 from streamfim.results.rule_table import ROWS_PER_RULE
 from streamfim.runtime.bits import prefetch
 from streamfim.runtime.jit import helper, kernel, signed, unsigned
-from streamfim.sets.index import ABSENT, hash_item, hash_items
+from streamfim.sets.index import ABSENT, Index, hash_item, hash_items
 from streamfim.sets.rows import Sets, row_of
 from streamfim.sets.sink import Sink, check_stop, commit, reserve
 
@@ -17,7 +17,6 @@ OUTGROWN = -1
 
 # A consequent is its parent's plus the item at one position of the itemset.
 _PARENT, _POSITION = range(2)
-_ROWS_AHEAD = 2
 
 
 class Growth(NamedTuple):
@@ -69,7 +68,7 @@ def grow_rules(
             longest = min(longest, itemset.shortest)
         if forced > longest or count < 1:
             continue
-        _prefetch_antecedents(itemsets, row + _ROWS_AHEAD, lookup.itemsets.slots)
+        _prefetch_antecedents(itemsets, row, lookup.itemsets)
         if forced and not _try_rule(itemset, forced, growth, least, lookup, rules):
             continue
         # Consequent 0 has only the forced items. Each joins with its later siblings; it, with any.
@@ -112,11 +111,21 @@ def _place_items(items: np.ndarray, roles: np.ndarray, growth: Growth) -> tuple[
 
 
 @helper
-def _prefetch_antecedents(itemsets: Sets, row: int, slots: np.ndarray) -> None:
-    items = row_of(itemsets, min(row, len(itemsets.counts) - 1))
-    whole = hash_items(items)
-    for position in range(len(items)):
-        prefetch(slots, whole - hash_item(items[position]) & unsigned(len(slots) - 1))
+def _prefetch_antecedents(itemsets: Sets, row: int, index: Index) -> None:
+    """A look-up reads a slot, then an offset, then items. Fetch each for a row further ahead."""
+    for stage in range(3):
+        items = row_of(itemsets, min(row + 3 - stage, len(itemsets.counts) - 1))
+        whole = hash_items(items)
+        for position in range(len(items)):
+            slot = whole - hash_item(items[position]) & unsigned(len(index.slots) - 1)
+            if stage == 0:
+                prefetch(index.slots, slot)
+            elif stage == 1:
+                found = np.uint32(index.slots[slot])
+                prefetch(index.offsets, found)
+                prefetch(index.counts, found)
+            else:
+                prefetch(index.items, signed(index.offsets[np.uint32(index.slots[slot])]) - 1)
 
 
 @helper
