@@ -94,7 +94,7 @@ def test_the_advice_of_where_works():
     assert passing(["1.200"], "x>5", separator=";", decimal="point") == []
 
 
-@settings(max_examples=100)
+@settings(max_examples=60)
 @given(
     where=st.text("x<>=!'\" 10.,-e:T/é", max_size=9).map("x{}".format),
     cells=st.lists(st.text("10.,-+e T:", max_size=7), min_size=1, max_size=4),

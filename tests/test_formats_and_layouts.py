@@ -7,6 +7,7 @@ import pickle
 import random
 import sqlite3
 from pathlib import Path
+from unittest import mock
 
 import duckdb
 import numpy as np
@@ -25,6 +26,7 @@ from support import PLANS, following
 from streamfim import MemoryLimitError
 from streamfim.api.run import Run
 from streamfim.readers import texts
+from streamfim.readers.coding import Coder
 from streamfim.readers.opening import open_source
 
 ITEMS = ["whole milk", "007", "7", "NA", "café, noir", '12" pizza', "柜子", "2024-01-02"]
@@ -167,11 +169,28 @@ def test_grouping_is_by_id_whatever_the_order(rows, plan, most):
     assert found.baskets == bag(b for b in expected.values() if len(b) <= (most or len(b)))
 
 
+@pytest.mark.parametrize("form", ["tsv.gz", "sqlite", "arrow"])
+def test_for_a_cluster_a_stream_is_one_piece_that_opens_its_file(form):
+    source = FORMATS[form](long_rows())
+    run = Run(source, {"basket_id": "id", "item": "item"})
+    with run.working() as work, mock.patch.object(work, "resources", mock.Mock(cluster="any")):
+        (piece,) = open_source(work, source, run.reading).pieces
+        coded = list(pickle.loads(pickle.dumps(piece)).read(work, Coder()))
+    assert sum(len(each.ids) for each in coded) == len(long_rows())
+
+
 def test_a_few_ids_with_many_rows_are_merged_as_they_come():
     rows = "".join(f"{n % 2},{n % 7}\n" for n in range(600))
     with following("spill everything"):
         found = Read(saved("id,item\n" + rows), basket_id="id", item="item")
     assert found.baskets == bag(["0123456"] * 2)
+
+
+def test_many_runs_are_merged_before_they_are_grouped():
+    rows = [(f"{n * 7 % 40:020}", n % 13) for n in range(120)]
+    with following("spill everything"):
+        found = Read(rows, basket_id="c1", item="c2")
+    assert found.baskets == bag({i for b, i in rows if b == basket} for basket, _ in rows[:40])
 
 
 def test_an_id_is_the_same_basket_in_every_file_of_any_format():

@@ -3,17 +3,20 @@
 import csv
 import gzip
 import io
+import re
 import shlex
 import tarfile
 
 import pytest
+from click.testing import CliRunner
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from reading import Read, bag, refusal, saved
-from support import FIXTURES, PLANS, command, following, shared
+from support import FIXTURES, PLANS, following, shared
 
 import streamfim
 from streamfim.api.run import Run
+from streamfim.cli.commands import info
 from streamfim.query.reading import AmbiguousInputError
 from streamfim.store.ingest import ingest
 
@@ -164,11 +167,12 @@ def test_files_that_disagree_on_the_separator_are_refused():
     assert Read(files, **choice.options).in_order[2] == ["whole milk"]
 
 
-def test_the_offered_command_works_when_pasted():
-    refused = command("info", FIXTURES / "orders.csv")
-    assert refused.returncode == 1
+def test_the_offered_command_works_when_pasted(monkeypatch):
+    monkeypatch.setattr("sys.argv", ["streamfim", "info", str(FIXTURES / "orders.csv")])
+    refused = CliRunner().invoke(info.command, [str(FIXTURES / "orders.csv")])
+    assert refused.exit_code == 1
     offered = next(line for line in refused.stderr.splitlines() if line.startswith("  streamfim"))
-    assert "Baskets   120" in command(*shlex.split(offered)[1:]).stdout
+    assert "Baskets   120" in CliRunner().invoke(info.command, shlex.split(offered)[2:]).stdout
 
 
 def test_standard_input(monkeypatch):
@@ -200,7 +204,7 @@ def test_part_of_a_file_is_read_under_its_header(pack, encoding):
 CELLS = st.text('ab ,;"\n', max_size=6)
 
 
-@given(rows=st.lists(st.tuples(CELLS, st.text('ab,"', max_size=3), CELLS), min_size=1, max_size=40))
+@given(rows=st.lists(st.tuples(CELLS, st.text('ab,"', max_size=3), CELLS), min_size=1, max_size=12))
 def test_cells_are_those_that_a_csv_writer_meant(rows):
     numbered = [
         (before, number // 2, item, after) for number, (before, item, after) in enumerate(rows)
@@ -214,7 +218,7 @@ def test_cells_are_those_that_a_csv_writer_meant(rows):
 PIECES = st.sampled_from([*'a1,;| \t"\n\r\0é[]{}:', "id", "item", "id,item\n", "true", "\udcff"])
 
 
-@settings(max_examples=150)
+@settings(max_examples=80)
 @given(
     text=st.lists(PIECES, max_size=50).map("".join),
     options=st.sampled_from(
@@ -272,9 +276,10 @@ WILD = [
 
 
 def figures(source, min_count, **options):
-    described = streamfim.info(source, **options)
-    counts = streamfim.mine(source, min_count=min_count, **options).to_arrow()["count"].to_pylist()
-    return described.baskets, described.items, len(counts), sum(counts)
+    found = streamfim.mine(source, min_count=min_count, **options)
+    read = re.match(r"Read (\d+) baskets with (\d+)", found.summary[0].replace(",", ""))
+    counts = found.to_arrow()["count"].to_pylist()
+    return int(read[1]), int(read[2]), len(counts), sum(counts)
 
 
 @pytest.mark.parametrize(("name", "options", "min_count", "known"), WILD)

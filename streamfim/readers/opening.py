@@ -2,12 +2,14 @@
 
 import contextlib
 import dataclasses
+import itertools
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from streamfim.errors import InputError
 from streamfim.query.reading import AmbiguousInputError, Reading
+from streamfim.readers.coding import Coder
 from streamfim.readers.columnar import arrow_file_table, parquet_table
 from streamfim.readers.columns import listed
 from streamfim.readers.frames import open_object
@@ -21,27 +23,49 @@ from streamfim.readers.paths import (
 )
 from streamfim.readers.roles import assign_roles
 from streamfim.readers.separators import separated_by, separator_choice
-from streamfim.readers.source import Opened, Piece, Source
+from streamfim.readers.source import Coded, Opened, Piece, Source
 from streamfim.readers.table_pieces import TablePiece
 from streamfim.readers.tables import Table
 from streamfim.readers.text_files import open_lines
 from streamfim.readers.texts import EVERYTHING, open_text
+from streamfim.runtime.coordinator import Coordinator
 from streamfim.runtime.workspace import Workspace
 
 
-def open_source(work: Workspace, source: Any, reading: Reading, part: range = EVERYTHING) -> Source:
+@dataclasses.dataclass(frozen=True)
+class WholeFile:
+    """A file that a worker of a cluster opens again, so that no basket passes the coordinator."""
+
+    path: Path
+    reading: Reading
+    part: range
+    size: int
+
+    def read(self, work: Workspace, coder: Coder) -> Iterator[Coded]:
+        """Read its pieces in turn."""
+        with _open_file(work, self.path, self.reading, self.part) as contents:
+            for piece in _laid_out(contents, self.reading).pieces:
+                yield from piece.read(work, coder)
+
+
+def open_source(
+    work: Coordinator, source: Any, reading: Reading, part: range = EVERYTHING
+) -> Source:
     """Open files or a Python object. `part` is the bytes of a text to read, once decompressed."""
     paths = paths_of(source)
     size = min(len(part), sum(path.stat().st_size for path in paths if path.is_file()))
     opened = Source([], size, size > 0 and all(map(is_named_as_plain_text, paths)))
 
     def pieces() -> Iterator[Piece]:
-        for contents in open_each(work, source, reading, part):
-            each = contents if isinstance(contents, Opened) else _laid_out(contents, reading)
+        for path, contents in itertools.zip_longest(paths, open_each(work, source, reading, part)):
+            each = _laid_out(contents, reading)
             if each.read_as and each.read_as not in opened.read_as:
                 opened.read_as.append(each.read_as)
                 _require_one_separator(opened.read_as, reading)
-            yield from each.pieces
+            if work.resources.cluster and path and _is_sequential(path, reading):
+                yield WholeFile(path, reading, part, path.stat().st_size)
+            else:
+                yield from each.pieces
         if others := passed_over(source):
             opened.read_as.append(f"not {listed([path.name for path in others])}")
 
@@ -88,7 +112,15 @@ def _open_file(
         yield (parquet_table if form == "Parquet" else arrow_file_table)(work, path)
 
 
-def _laid_out(table: Table, reading: Reading) -> Opened:
+def _is_sequential(path: Path, reading: Reading) -> bool:
+    """Is it a file that cannot be cut into parts without reading it?"""
+    plain = is_named_as_plain_text(path) and reading.encoding == "utf-8"
+    return path.is_file() and not plain and format_of(path) != "Parquet"
+
+
+def _laid_out(table: Opened | Table, reading: Reading) -> Opened:
+    if isinstance(table, Opened):
+        return table
     if not table.columns:
         return Opened([], "")
     roles, words = assign_roles(table, reading)

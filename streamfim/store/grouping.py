@@ -14,8 +14,8 @@ from streamfim.runtime.scratch import Stored, Values
 from streamfim.runtime.workspace import Workspace
 from streamfim.sets.labels import LabelTable
 from streamfim.sets.rows import Parts, Sets, concatenate, lengths_of, split, where
-from streamfim.sets.runs import group_by_key, key_sizes
-from streamfim.store.id_runs import CodedRuns, read_rows
+from streamfim.sets.runs import group_by_key, key_sizes, overlap
+from streamfim.store.id_runs import CodedRuns, consolidated, read_rows
 from streamfim.store.segments import Ids, Scanned, Segment, add_tallies
 from streamfim.store.vocabulary import Vocabulary
 
@@ -52,7 +52,13 @@ def rebuild(
     if runs := [CodedRuns(each.runs, own) for each, own in pairs if each.runs]:
         every = [run for each in runs for run in each.runs]
         sizes = 4 * key_sizes(every, len(every[0].keys), "starts")
-        jobs = [(keys, sizes[keys].sum() > limit) for keys in work.divide(sizes, limit, 1)]
+        del every
+        runs = consolidated(work, runs, target.item_count)
+        jobs = [
+            (keys, sizes[keys].sum() > limit)
+            for keys in work.divide(sizes, limit, 1)
+            if sizes[keys].any()
+        ]
         results = work.stream(_group_keys, jobs, runs, target)
     else:
         groups = [
@@ -85,6 +91,10 @@ def _group_keys(
 ) -> _Built:
     """Group the rows of some keys. If they are too many to hold, merge them run by run."""
     keys, too_many = job
+    sources = [
+        CodedRuns([run for run in runs if overlap(run.keys, keys)], items)
+        for runs, items in sources
+    ]
     singly = ([CodedRuns([run], items)] for runs, items in sources for run in runs)
     same = np.arange(target.item_count, dtype=np.uint32)
     ids, rows, numbers = LabelTable(), [], []

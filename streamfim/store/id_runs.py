@@ -18,12 +18,13 @@ from streamfim.runtime.workspace import Workspace
 from streamfim.sets.labels import Texts, text_key, texts_of
 from streamfim.sets.recode import DROPPED
 from streamfim.sets.rows import Sets, allocate, between
-from streamfim.sets.runs import StoredRun, read_keys
+from streamfim.sets.runs import Layout, StoredRun, read_keys
 
 _MOST_KEYS = 1 << 12
 _LARGEST_RUN_BYTES = 32 << 20
 _SPREAD = unsigned(0xD6E8FEB86659FD93)
 _HEAD_WORDS = 2
+_SMALLEST_READ_BYTES = 128 << 10
 
 
 class IdRun(NamedTuple):
@@ -31,6 +32,9 @@ class IdRun(NamedTuple):
 
     starts: np.ndarray
     words: np.ndarray
+
+
+_LAYOUT = Layout(IdRun, {"starts": {"words": np.uint32}})
 
 
 def key_count(work: Workspace) -> int:
@@ -82,12 +86,34 @@ class RunWriter:
 class CodedRuns(NamedTuple):
     """Runs, and the item that each of their codes stands for, or `DROPPED`."""
 
-    runs: Sequence[StoredRun]
+    runs: list[StoredRun]
     items: Stored[Values]
 
 
+def consolidated(work: Workspace, sources: list[CodedRuns], item_count: int) -> list[CodedRuns]:
+    """The same rows, in fewer runs if reading a little of each would be mostly overhead."""
+    if sum(len(source.runs) for source in sources) <= max(16, work.memory // _SMALLEST_READ_BYTES):
+        return sources
+    from streamfim.sets.merge import merge_runs
+
+    # Each run is let go as it is taken, so that its file goes too.
+    jobs = ((runs.pop(), items) for runs, items in sources for _ in range(len(runs)))
+    merged = merge_runs(work, work.map(_with_items, jobs), _LAYOUT)
+    return [CodedRuns(merged, work.put(Values(np.arange(item_count, dtype=np.uint32))))]
+
+
+def _with_items(work: Workspace, job: tuple[StoredRun, Stored[Values]]) -> StoredRun:
+    (keys, record), items = job
+    starts, words = read_keys([StoredRun(keys, record)], keys, "starts", words=np.uint32)
+    _translate(words, items.load().values)
+    return StoredRun(keys, work.put(IdRun(starts[0], words), narrow=False))
+
+
 def read_rows(sources: Sequence[CodedRuns], keys: range) -> tuple[Sets, Texts]:
-    """The rows of these keys and their ids, key after key, so that a basket's rows lie close."""
+    """The rows of these keys and their ids, key after key, so that a basket's rows lie close.
+
+    Unchecked: each source has runs, and each run has some of the keys.
+    """
     every = [run for source in sources for run in source.runs]
     starts, words = read_keys(every, keys, "starts", words=np.uint32)
     first, counts = 0, np.zeros(2, np.int64)
