@@ -5,7 +5,7 @@ python scripts/benchmark_algorithms.py [--quick] [--baskets 5000000] [PART...]
 
 import gzip
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -46,6 +46,7 @@ CALLS = [
     ("T10I4D100K.dat", 10, "maximal"),
 ]
 SPARSE = ("retail.dat", "T10I4D100K.dat")
+QUICK = [("chess.dat", 2557), ("T10I4D100K.dat", 500)]
 DENSE_AND_SPARSE = [("chess.dat", 1918), ("T10I4D100K.dat", 100)]
 # Our kind and algorithm, and the peer: the faster on sparse baskets, or the one of the same name.
 LARGE_JOBS = [
@@ -64,9 +65,8 @@ def public_lists(name: str) -> list[list[int]]:
         return [list(map(int, line.split())) for line in file]
 
 
-def warm(call: Callable, repeats: int) -> tuple[float, Answer]:
+def timed(call: Callable, repeats: int) -> tuple[float, Answer]:
     """The time of a call that gives a result, to its Arrow table, and its rows and their sum."""
-    call()
     seconds, table = time_call(lambda: call().to_arrow(), repeats)
     return seconds, (len(table), pc.sum(table["count"]).as_py())
 
@@ -91,7 +91,9 @@ def python_calls(quick: bool) -> None:
     print_row(*titles.split("|"), header=True)
     for name, min_count, kind in CALLS[1::5] if quick else CALLS:
         lists = public_lists(name)
-        ours, answer = warm(partial(streamfim.mine, lists, min_count=min_count, kind=kind), 3)
+        call = partial(streamfim.mine, lists, min_count=min_count, kind=kind)
+        timed(call, 1)
+        ours, answer = timed(call, 3)
         peers = {
             f"PyFIM {miner.__name__}": by_pyfim(miner, lists, min_count, kind)
             for miner in (fim.eclat, fim.fpgrowth)
@@ -108,15 +110,17 @@ def python_calls(quick: bool) -> None:
 
 
 def every_algorithm(quick: bool) -> None:
-    inputs = [("chess.dat", 2557), ("T10I4D100K.dat", 1000)] if quick else DENSE_AND_SPARSE
+    inputs = QUICK if quick else DENSE_AND_SPARSE
     print("Seconds for a warm call on a file, to its Arrow table, within 512 MB\n")
     print_row("Kind", "By", *(f"{name} at {count:,}" for name, count in inputs), header=True)
+    for name, count in QUICK:  # Which loads or compiles every kernel.
+        dict(timed_ways(PUBLIC_DATA / "fimi" / name, count))
     columns = [dict(timed_ways(PUBLIC_DATA / "fimi" / name, count)) for name, count in inputs]
     for way in columns[0]:
         print_row(*way, *(f"{column[way]:.3f}" for column in columns))
 
 
-def timed_ways(path: Path, min_count: int):
+def timed_ways(path: Path, min_count: int) -> Iterator[tuple[tuple[str, str], float]]:
     """Yield each kind with each way to get it, and the time that takes."""
     mine = partial(streamfim.mine, path, memory="512MB")
     for kind in KINDS_OF["auto"]:
@@ -131,7 +135,7 @@ def timed_ways(path: Path, min_count: int):
             ways["`count --closure`"] = partial(ways["`count`, given them"], closure=True)
         answers = []
         for name, call in ways.items():
-            seconds, answer = warm(call, 1)
+            seconds, answer = timed(call, 1)
             answers.append(answer)
             require_equal(answer, answers[0], f"{path.name} by {name}")
             yield (kind, name), seconds

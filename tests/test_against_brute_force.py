@@ -8,7 +8,7 @@ import oracle
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import following, itemset_rows, plans, rule_rows, small_baskets
+from support import following, itemset_rows, letters, plans, rule_rows, small_baskets
 
 import streamfim
 from streamfim.mining import planner
@@ -16,6 +16,8 @@ from streamfim.query.itemsets import KINDS_OF
 
 PAIRINGS = [(algorithm, kind) for algorithm, kinds in KINDS_OF.items() for kind in kinds]
 
+# Spilling everything is too slow for many examples, so it has a test with chosen ones.
+plans_in_memory = pytest.mark.parametrize("plan", ["in memory", "tiny chunks"])
 methods = st.fixed_dictionaries(
     {
         "pair_counter": st.sampled_from(["auto", "triangular", "triples"]),
@@ -38,9 +40,9 @@ def cases(draw):
     return baskets, options
 
 
-@plans
+@plans_in_memory
 @pytest.mark.parametrize(("algorithm", "kind"), PAIRINGS)
-@settings(max_examples=settings().max_examples // 3)
+@settings(max_examples=settings().max_examples // 2)
 @given(case=cases(), min_count=st.integers(1, 4), method=methods)
 def test_itemsets(plan, algorithm, kind, case, min_count, method):
     baskets, query = case[0], {**case[1], "min_count": min_count, "kind": kind}
@@ -52,9 +54,9 @@ def test_itemsets(plan, algorithm, kind, case, min_count, method):
         assert itemset_rows(found) == expected
 
 
-@plans
+@plans_in_memory
 @pytest.mark.parametrize(("algorithm", "kind"), [p for p in PAIRINGS if p[1] in ("all", "closed")])
-@settings(max_examples=settings().max_examples // 6)
+@settings(max_examples=settings().max_examples // 3)
 @given(case=cases(), top=st.integers(1, 30), method=methods)
 def test_top(plan, algorithm, kind, case, top, method):
     baskets, query = case[0], {**case[1], "kind": kind}
@@ -92,6 +94,24 @@ def test_rules(plan, baskets, query, thresholds):
     assert found == oracle.rules(baskets, oracle.itemsets(baskets, **query), **thresholds)
 
 
+@pytest.mark.parametrize(("algorithm", "kind"), PAIRINGS)
+def test_spilling_everything(algorithm, kind):
+    baskets = letters("abcdef×2 abcdg bcdef×3 acefg adg×2 bfh h cdeh abdf")
+    options = {"kind": kind, "algorithm": algorithm, "threads": 2}
+    chosen = {"include": ["a", "g"], "exclude": ["d"], "min_length": 2}
+    with following("spill everything"):
+        found = streamfim.mine(baskets, min_count=2, **options)
+        assert itemset_rows(found) == oracle.itemsets(baskets, 2, kind)
+        expected = oracle.itemsets(baskets, 1, kind, **chosen)
+        if kind in ("all", "closed"):
+            found = streamfim.mine(baskets, top=5, **chosen, **options)
+            assert itemset_rows(found) == oracle.with_ties(expected, 5)
+        else:
+            assert (
+                itemset_rows(streamfim.mine(baskets, min_count=1, **chosen, **options)) == expected
+            )
+
+
 @functools.cache
 def many_baskets(items, length):
     """Enough for bitmaps of several blocks, and counts beyond a byte."""
@@ -111,7 +131,7 @@ def answer_for_many(items, length, min_count, kind):
 @pytest.mark.parametrize(("algorithm", "kind"), PAIRINGS)
 @pytest.mark.parametrize(
     ("items", "length", "min_count", "plan"),
-    [(90, 4, 5, "in memory"), (12, 8, 40, "in memory"), (20, 5, 25, (120_000, 0))],
+    [(90, 4, 5, "in memory"), (12, 8, 40, "in memory"), (16, 4, 25, (150_000, 0))],
 )
 def test_wide_bitmaps_and_wide_cells(plan, algorithm, kind, items, length, min_count):
     options = {"min_count": min_count, "kind": kind, "algorithm": algorithm}

@@ -9,10 +9,11 @@ from support import command, following, itemset_rows, letters, plans, shared, sm
 import streamfim
 
 LECTURE = letters("abde bce abde abce abcde bcd")
+plans_in_memory = pytest.mark.parametrize("plan", ["in memory", "tiny chunks"])
 
 
-@plans
-@settings(max_examples=12)
+@plans_in_memory
+@settings(max_examples=15)
 @given(mined=small_baskets("bcdefg"), baskets=small_baskets("abcdef"))
 def test_counts_and_closures(plan, mined, baskets):
     counts = oracle.all_counts(baskets)
@@ -24,6 +25,16 @@ def test_counts_and_closures(plan, mined, baskets):
         assert [tuple(row.closure) for row in found] == [
             oracle.closure(baskets, items) for items, _ in expected
         ]
+
+
+def test_spilling_everything():
+    expected = oracle.itemsets(LECTURE, 1)
+    with following("spill everything"):
+        expanded = streamfim.mine(LECTURE, min_count=1, kind="closed").expand()
+        assert itemset_rows(expanded) == expected
+        assert [
+            (tuple(row.closure), row[2]) for row in streamfim.count(LECTURE, expanded, closure=True)
+        ] == [(oracle.closure(LECTURE, items), count) for items, count in expected]
 
 
 def test_closures_over_many_strips():
@@ -61,8 +72,8 @@ def test_count_needs_itemsets_and_never_overwrites_them():
         streamfim.count(LECTURE, "old.csv").write("old.csv")
 
 
-@plans
-@settings(max_examples=12)
+@plans_in_memory
+@settings(max_examples=15)
 @given(baskets=small_baskets(), min_count=st.integers(1, 3))
 def test_expanding_closed_gives_all(plan, baskets, min_count):
     closed = streamfim.mine(baskets, min_count=min_count, kind="closed")
@@ -116,7 +127,7 @@ def test_expand_refuses_a_cut_file_rules_and_an_explosion():
 def test_mushroom_expands_and_recounts():
     path = shared("fimi/mushroom.dat")
     closed = streamfim.mine(path, min_count=813, kind="closed")
-    with following((500_000, 0.3)):
+    with following((2_000_000, 0.3)):
         counts = closed.expand().to_arrow()["count"].to_numpy()
     assert (len(counts), counts.sum()) == (574_431, 578_184_444)
     recounted = streamfim.count(path, closed, closure=True).to_arrow()

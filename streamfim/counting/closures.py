@@ -41,7 +41,7 @@ class _Strip(NamedTuple):
 
 def with_closures(work: Workspace, baskets: Baskets, itemsets: Parts) -> Parts:
     """Each counted itemset, and then its closure. One that no basket holds stands for its own."""
-    jobs = work.group(itemsets, work.memory / 16, jobs_each=1)
+    jobs = work.group(itemsets, work.memory / 10, jobs_each=1)
     same_items = work.put(Values(np.arange(len(baskets.item_counts), dtype=np.uint32)))
     with work.step("closures", scans=len(jobs)):
         return work.flat_map(_close, jobs, baskets.chunks, same_items)
