@@ -227,6 +227,15 @@ def test_the_first_add_that_succeeds_saves_the_reading_options():
             call(ignore_case=True)
 
 
+def test_a_later_file_that_is_unclear_can_be_described():
+    store = store_of(["a"])
+    Path("quiet-day.csv").write_text("a,b\n")
+    with pytest.raises(InputError, match="--layout baskets --no-header"):
+        store.add("quiet-day.csv")
+    store.add("quiet-day.csv", layout="baskets", no_header=True)
+    assert counts(store) == {"a": 2, "b": 1, "ab": 1}
+
+
 def test_a_window_frees_its_chunks_and_labels():
     store = Store("shop.fim")
     for day in range(1, 13):

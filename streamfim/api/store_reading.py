@@ -17,6 +17,9 @@ from streamfim.store.durable.segments import open_segment
 from streamfim.store.durable.snapshot import Snapshot, leased_snapshot
 from streamfim.store.vocabulary import Vocabulary
 
+# What the first files showed by themselves, a later one may leave unclear.
+_DESCRIPTIVE = ("layout", "header", "no_header", "separator", "encoding", "table", "decimal")
+
 
 def open_store(run: Run, path: Path, keep_ids: bool) -> Baskets:
     """The store's baskets as they are now. Only the labels are read, and no chunk."""
@@ -51,20 +54,19 @@ def _united(run: Run, snapshot: Snapshot, batches: list[Batch], keep_ids: bool) 
 
 
 def reading_of(catalog: Catalog, given: Reading) -> Reading:
-    """The options that the first `add` saved. Any that are given again must be the same."""
+    """The options that the first `add` saved, and any given ones that only describe a file."""
     saved, options = catalog.settings.reading, as_saved(given)
+    if saved is None:
+        return Reading(**options)
     for name, value in options.items():
-        if saved is not None and saved.get(name) != value:
-            was = (
-                f"with {flag_of(name)} {saved[name]}"
-                if name in saved
-                else f"without {flag_of(name)}"
-            )
+        if saved.get(name, value if name in _DESCRIPTIVE else None) != value:
+            flag = flag_of(name)
+            was = f"with {flag} {saved[name]}" if name in saved else f"without {flag}"
             raise UsageError(
                 f"{catalog.path.parent} reads its files {was}, as its first `add` did. Leave "
-                f"{flag_of(name)} out, or add the files to a new store."
+                f"{flag} out, or add the files to a new store."
             )
-    return Reading(**(options if saved is None else saved))
+    return Reading(**saved | options)
 
 
 def as_saved(options: Reading) -> dict[str, Any]:

@@ -59,10 +59,10 @@ class Store:
     def batches(self) -> list[dict[str, Any]]:
         """The name, date, baskets and path of each live batch, the oldest first.
 
-        >>> _ = open("2024-03-31.csv", "w").write("milk,bread\\n")
+        >>> _ = open("2024-03-31.csv", "w").write("milk,bread\\nmilk\\n")
         >>> _ = Store("days.fim").add("2024-03-31.csv")
         >>> [(batch["date"], batch["baskets"]) for batch in Store("days.fim").batches]
-        [('2024-03-31', 1)]
+        [('2024-03-31', 2)]
         """
         with reading(self.path, Resources()) as store:
             return [described(batch) for batch in store.catalog.live]
@@ -72,7 +72,7 @@ class Store:
 
         The options are `replace`, `name` and `date`, and those of `mine` for reading and resources.
 
-        >>> _ = open("sales.csv", "w").write("milk,bread\\n")
+        >>> _ = open("sales.csv", "w").write("milk,bread\\nmilk\\n")
         >>> Store("sales.fim").add("sales.csv").added, Store("sales.fim").add("sales.csv").added
         (['sales.csv'], [])
         """
@@ -102,7 +102,7 @@ class Store:
     def drop(self, **options: Any) -> Report:
         """Drop the batches that `keep_days`, `keep_last` or `batch` picks, and free their space.
 
-        >>> _ = open("old.csv", "w").write("milk,bread\\n")
+        >>> _ = open("old.csv", "w").write("milk,bread\\nmilk\\n")
         >>> _ = Store("window.fim").add("old.csv")
         >>> Store("window.fim").drop(batch="old.csv").dropped
         ['old.csv']
@@ -118,7 +118,7 @@ class Store:
     def check(self, **options: Any) -> Report:
         """Read every file. A damaged one raises `StoreError`, with its batch and the repair.
 
-        >>> _ = open("sound.csv", "w").write("milk,bread\\n")
+        >>> _ = open("sound.csv", "w").write("milk,bread\\nmilk\\n")
         >>> _ = Store("sound.fim").add("sound.csv", date="2024-03-31")
         >>> Store("sound.fim").check().summary
         ['sound.fim is sound: 1 batch of 2024-03-31, in 2 files.']

@@ -41,12 +41,16 @@ class Catalog:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._saved = _read(path)
-        self.exists = bool(self._saved["settings"])
-        self.settings: Settings = self._entries("settings").get(1, Settings(1, 0, None, []))
-        self.batches: dict[str, Batch] = self._entries("batches")
-        self.contents: dict[str, Content] = self._entries("contents")
-        self.paths: dict[str, Seen] = self._entries("paths")
-        self.baselines: dict[str, Baseline] = self._entries("baselines")
+        self._loaded = loaded = {
+            name: {key: _entry_of(kind, row) for key, row in self._saved[name].items()}
+            for name, kind in _TABLES.items()
+        }
+        self.exists = bool(loaded["settings"])
+        self.settings: Settings = loaded["settings"].get(1, Settings(1, 0, None, []))
+        self.batches: dict[str, Batch] = dict(loaded["batches"])
+        self.contents: dict[str, Content] = dict(loaded["contents"])
+        self.paths: dict[str, Seen] = dict(loaded["paths"])
+        self.baselines: dict[str, Baseline] = dict(loaded["baselines"])
 
     @property
     def live(self) -> list[Batch]:
@@ -71,25 +75,20 @@ class Catalog:
     def commit(self) -> None:
         """Write the entries that changed, all or none."""
         tables = {name: getattr(self, name) for name in _TABLES} | {"settings": {1: self.settings}}
-        rows = {
-            name: {key: _row_of(entry) for key, entry in entries.items()}
-            for name, entries in tables.items()
-        }
+        rows: _Rows = {name: {} for name in tables}
+        for name, entries in tables.items():
+            for key, entry in entries.items():
+                unchanged = entry is self._loaded[name].get(key)
+                rows[name][key] = self._saved[name][key] if unchanged else _row_of(entry)
         if rows != self._saved:
             _write(self.path, rows, self._saved)
             self._saved, self.exists = rows, True
+            self._loaded = {name: dict(entries) for name, entries in tables.items()}
 
-    def _entries(self, table: str) -> dict:
-        fields = fields_of(_TABLES[table]).items()
-        return {
-            key: _TABLES[table](
-                *(
-                    cell if kind in (int, str) else from_json(kind, json.loads(cell))
-                    for (_, kind), cell in zip(fields, row, strict=True)
-                )
-            )
-            for key, row in self._saved[table].items()
-        }
+
+def _entry_of(kind: Any, row: tuple) -> Any:
+    cells = zip(fields_of(kind).values(), row, strict=True)
+    return kind(*(cell if t in (int, str) else from_json(t, json.loads(cell)) for t, cell in cells))
 
 
 def _row_of(entry: Any) -> tuple:

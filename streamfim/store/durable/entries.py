@@ -1,8 +1,7 @@
 """What the catalog says. These names are part of the format."""
 
 import dataclasses
-import types
-import typing
+import functools
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -133,25 +132,38 @@ def files_in(entry: Any) -> Iterator[File]:
     """Every file that an entry, or a list of them, refers to."""
     if isinstance(entry, File):
         yield entry
-    elif dataclasses.is_dataclass(entry) or isinstance(entry, list):
-        for part in entry if isinstance(entry, list) else vars(entry).values():
-            yield from files_in(part)
+    elif isinstance(entry, list):
+        for each in entry:
+            yield from files_in(each)
+    elif entry is not None:
+        for name in _nested_fields(entry.__class__):
+            yield from files_in(getattr(entry, name))
 
 
 def from_json(kind: Any, value: Any) -> Any:
     """Rebuild entries from what `json.dumps(entry, default=vars)` wrote."""
-    if value is None:
-        return None
-    if isinstance(kind, types.UnionType):
-        return from_json(kind.__args__[0], value)
-    if typing.get_origin(kind) is list:
-        return [from_json(kind.__args__[0], each) for each in value]
-    if dataclasses.is_dataclass(kind):
-        fields = fields_of(kind).items()
-        return kind(**{name: from_json(each, value[name]) for name, each in fields})  # type: ignore[operator]
-    return value
+    entry = _entry_in(kind)
+    if value is None or entry is None:
+        return value
+    if isinstance(value, list):
+        return [from_json(entry, each) for each in value]
+    nested = _nested_fields(entry).items()
+    return entry(**value | {name: from_json(each, value[name]) for name, each in nested})
 
 
 def fields_of(kind: Any) -> dict[str, Any]:
     """The type of each field of an entry."""
     return kind.__annotations__
+
+
+@functools.cache
+def _entry_in(kind: Any) -> Any:
+    """The class of the entries in a type such as `list[File] | None`, if there are any."""
+    if dataclasses.is_dataclass(kind):
+        return kind
+    return _entry_in(kind.__args__[0]) if hasattr(kind, "__args__") else None
+
+
+@functools.cache
+def _nested_fields(kind: Any) -> dict[str, Any]:
+    return {name: entry for name, each in fields_of(kind).items() if (entry := _entry_in(each))}

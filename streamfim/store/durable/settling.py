@@ -24,7 +24,8 @@ def settle_ids(
     marks = find_shared(work, store.files, old, new)
     for batch in catalog.live:
         settled = [set_aside(work, store.files, each, marks, longest) for each in batch.segments]
-        catalog.batches[batch.name] = dataclasses.replace(batch, segments=settled)
+        if settled != batch.segments:
+            catalog.batches[batch.name] = dataclasses.replace(batch, segments=settled)
     if _fragments_in(catalog.segments) != _fragments_in(before) or not _is_joined_sound(store):
         joined = join_fragments(work, store.files, catalog.segments, longest)
         catalog.update(joined=keep_segments(work, store.files, joined, None))
