@@ -33,7 +33,8 @@ def view_buffer(buffer: pa.Buffer | None, dtype: Any = np.uint8) -> np.ndarray:
 
 def to_numpy(array: pa.Array) -> np.ndarray:
     """View an Arrow array of numbers without nulls, to be read only."""
-    values = view_buffer(array.buffers()[1], array.type.to_pandas_dtype())
+    kind = "uif"[pa.types.is_signed_integer(array.type) + 2 * pa.types.is_floating(array.type)]
+    values = view_buffer(array.buffers()[1], f"{kind}{array.type.byte_width}")
     return values[array.offset : array.offset + len(array)]
 
 
