@@ -6,6 +6,7 @@ import json
 import pickle
 import random
 import sqlite3
+import uuid
 from pathlib import Path
 from unittest import mock
 
@@ -280,6 +281,16 @@ def test_frames_as_pandas_users_have_them():
     pd.DataFrame({"a": [True, False], "b": True}, index=[7, 9]).to_parquet("hot.parquet")
     assert Read("hot.parquet").in_order == [["a", "b"], ["b"]]
     assert Read([(1, "a"), (1, "b")], basket_id="c1", item="c2").baskets == bag(["ab"])
+
+
+def test_uuids_and_intervals_are_read_as_their_text():
+    key = uuid.UUID(int=7**40)
+    ids = pa.ExtensionArray.from_storage(pa.uuid(), pa.array([key.bytes, None], pa.binary(16)))
+    pq.write_table(pa.table({"id": ids, "item": ["a", "b"]}), "typed.parquet")
+    files = ["typed.parquet", saved(f"id,item\n{key},c\n")]
+    assert Read(files, basket_id="id", item="item").baskets == bag(["ac"])
+    ages = pd.DataFrame({"age": pd.cut([5, 50, 200], [0, 18, 99])})
+    assert Read(ages, layout="table").in_order == [["age=(0, 18]"], ["age=(18, 99]"], []]
 
 
 def test_polars_categories():

@@ -1,5 +1,6 @@
 """From cells of any type to text, and from text as it was saved to labels."""
 
+import binascii
 import dataclasses
 import functools
 from typing import Any
@@ -9,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from streamfim.query.reading import Reading
-from streamfim.runtime.arrays import starts_of, to_numpy
+from streamfim.runtime.arrays import starts_of, to_numpy, view_buffer
 from streamfim.sets.labels import LabelTable, texts_of
 
 # No UTF-8 text holds this byte, so texts joined by it can be told apart again.
@@ -95,6 +96,8 @@ def as_bytes(cells: pa.Array) -> pa.Array:
     elif pa.types.is_timestamp(cells.type):
         # The unit that a library chose is no part of the value.
         cells = pc.replace_substring_regex(cells.cast(pa.string()), r"\.0+(Z|[+-]\d+)?$", r"\1")
+    elif cells.type == pa.binary(16):
+        cells = _spelled_uuids(cells)
     elif "binary" not in str(cells.type):
         cells = cells.cast(pa.large_string())
     cells = cells.cast(pa.large_binary())
@@ -123,6 +126,14 @@ def joined(*columns: pa.Array) -> pa.Array:
     """Row by row, the texts with `JOINT` between them."""
     joint = pa.scalar(JOINT, pa.large_binary())
     return pc.binary_join_element_wise(*(each.cast(joint.type) for each in columns), joint)
+
+
+def _spelled_uuids(cells: pa.Array) -> pa.Array:
+    octets = view_buffer(cells.buffers()[1])[16 * cells.offset :][: 16 * len(cells)]
+    digits = np.frombuffer(binascii.hexlify(octets.data), np.uint8).reshape(-1, 32)
+    text = pa.py_buffer(np.insert(digits, [8, 12, 16, 20], ord("-"), axis=1).ravel())
+    spelled = pa.Array.from_buffers(pa.binary(36), len(cells), [None, text])
+    return pc.if_else(cells.is_valid(), spelled.cast(pa.binary()), b"")
 
 
 def _decoded(cells: pa.Array) -> pa.Array:

@@ -106,6 +106,8 @@ def grouped_by_row(
     rows: np.ndarray, items: np.ndarray, row_count: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """The offsets and items of `Sets`, from each item and its row."""
+    if len(rows) == row_count and (rows[1:] > rows[:-1]).all():
+        return np.arange(row_count + 1, dtype=np.uint32), items
     if (rows[1:] >= rows[:-1]).all():
         return starts_of(np.bincount(rows, minlength=row_count), np.uint32), items
     run, _ = group_by_key(from_lengths(np.ones(len(rows), np.uint32), items), rows, row_count)

@@ -87,5 +87,8 @@ def _batch(frame: pd.DataFrame) -> pa.RecordBatch:
 
 def _column(series: Any) -> pa.Array:
     series = series.sparse.to_dense() if isinstance(series.dtype, pd.SparseDtype) else series
+    kind = series.cat.categories.dtype if series.dtype == "category" else series.dtype
+    if isinstance(kind, pd.IntervalDtype | pd.PeriodDtype):  # Arrow would keep only their numbers.
+        series = series.astype("category").cat.rename_categories(str)
     column = column_of(series)
     return column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from streamfim.readers.cleaning import BadCellError, as_bytes, is_filled, joined
+from streamfim.readers.cleaning import BadCellError, as_bytes, is_filled, joined, truths
 from streamfim.readers.coding import Coder, grouped_by_row
 from streamfim.readers.filters import Filter
 from streamfim.readers.layouts import Entries, Layout
@@ -59,36 +59,46 @@ class TablePiece:
             yield coded
 
     def _code(self, rows: Rows, coder: Coder) -> Coded:
-        layout, kept = self.roles.layout, np.ones(len(rows), bool)
+        kept = np.ones(len(rows), bool)
         for each in self.roles.filters:
             kept = _leave_out(kept, each.met(rows, kept), each.cause, coder)
-        ids = None
-        if self.roles.ids:
-            ids, has_id = self._ids(rows)
-            kept = _leave_out(kept, has_id, "with no basket id", coder)
-        if self.roles.name is not None and layout.item is not None:
-            items, names = (
-                flat_column(rows, n).filter(to_arrow(kept)) for n in (layout.item, self.roles.name)
-            )
-            coder.names.add(items, names, layout.cleaner)
-        offsets, codes = grouped_by_row(
-            *_together(list(layout.entries(rows, kept, coder))), len(rows)
-        )
-        # A row that a filter dropped still goes to be grouped, to count the baskets that it cost.
-        passed = kept if ids is None else has_id
-        if not passed.all():
-            offsets, kept = offsets[np.append(True, passed)], kept[passed]
-            ids = ids if ids is None else ids.filter(to_arrow(passed))
-        raw = Sets(offsets, codes, kept.astype(np.int64))
-        if ids is None:
+        if not self.roles.ids:
+            offsets, codes = self._items(rows, kept, coder)
+            raw = Sets(offsets[np.append(True, kept)], codes, np.ones(kept.sum(), np.int64))
             return Coded(coder.baskets(raw, self._clean, keep_empty=True))
+        ids, has_id, bounds = self._ids(rows, kept)
+        if not has_id.all():
+            kept = _leave_out(kept, np.repeat(has_id, np.diff(bounds)), "with no basket id", coder)
+            ids, bounds = ids.filter(to_arrow(has_id)), bounds[np.append(has_id, True)]
+        offsets, codes = self._items(rows, kept, coder)
+        # Rows that a filter dropped still go to be grouped, to count the baskets that they cost.
+        raw = Sets(offsets[bounds], codes, kept[bounds[:-1]].astype(np.int64))
         return Coded(coder.rows(raw, self._clean), ids)
 
-    def _ids(self, rows: Rows) -> tuple[pa.Array, np.ndarray]:
+    def _items(self, rows: Rows, kept: np.ndarray, coder: Coder) -> tuple[np.ndarray, np.ndarray]:
+        """The offsets and raw codes of each row's items. Only those that are kept have any."""
+        layout = self.roles.layout
+        if self.roles.name is not None and layout.item is not None:
+            items, names = (flat_column(rows, n) for n in (layout.item, self.roles.name))
+            mask = to_arrow(kept)
+            coder.names.add(items.filter(mask), names.filter(mask), layout.cleaner)
+        return grouped_by_row(*_together(list(layout.entries(rows, kept, coder))), len(rows))
+
+    def _ids(self, rows: Rows, kept: np.ndarray) -> tuple[pa.Array, np.ndarray, np.ndarray]:
+        """For each stretch of rows with one id and one fate: the id, if it has one, its bounds."""
+        columns = [flat_column(rows, number) for number in self.roles.ids]
+        same = kept[1:] == kept[:-1]
+        for column in columns:
+            same &= column.null_count < len(column) and truths(pc.equal(column[1:], column[:-1]))
+        bounds = np.flatnonzero(np.concatenate([[True], ~same, [True]]))
+        if 2 * len(bounds) < len(rows):
+            columns = [column.take(to_arrow(bounds[:-1])) for column in columns]
+        else:
+            bounds = np.arange(len(rows) + 1)
         clean = self.roles.layout.cleaner.keeping_case()
-        columns = [clean(as_bytes(flat_column(rows, number))) for number in self.roles.ids]
+        columns = [clean(as_bytes(column)) for column in columns]
         has_id = np.logical_and.reduce([is_filled(column) for column in columns])
-        return joined(*columns) if len(columns) > 1 else columns[0], has_id
+        return joined(*columns) if len(columns) > 1 else columns[0], has_id, bounds
 
     def _clean(self, cells: pa.Array) -> pa.Array:
         labels = self.roles.layout.cleaner(cells)

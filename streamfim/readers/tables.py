@@ -184,6 +184,8 @@ def plain(column: pa.Array) -> pa.Array:
     if is_list(column.type):
         offsets = starts_of(to_numpy(column.value_lengths().fill_null(0)))
         return pa.LargeListArray.from_arrays(to_arrow(offsets), plain(column.flatten()))
+    if isinstance(column, pa.ExtensionArray):
+        return plain(column.storage)
     return column.cast(pa.large_string()) if column.type == pa.string_view() else column
 
 

@@ -1,21 +1,21 @@
 """The second step of an ingest, where one is needed: baskets from rows, and items from levels."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
 from streamfim.readers.cleaning import end_to_end
 from streamfim.readers.coding import LeftOut, make_sets
 from streamfim.readers.source import block_bytes
-from streamfim.runtime.arrays import to_arrow
 from streamfim.runtime.scratch import Stored, Values
 from streamfim.runtime.workspace import Workspace
-from streamfim.sets.labels import LabelTable
+from streamfim.sets.labels import LabelTable, Texts
+from streamfim.sets.recode import DROPPED
 from streamfim.sets.rows import Parts, Sets, concatenate, lengths_of, split, where
-from streamfim.sets.runs import group_by_key, key_sizes, overlap
-from streamfim.store.id_runs import CodedRuns, consolidated, read_rows
+from streamfim.sets.runs import key_sizes, overlap
+from streamfim.store.id_runs import CodedRuns, RunWriter, consolidated, read_baskets
 from streamfim.store.segments import Ids, Scanned, Segment, add_tallies
 from streamfim.store.vocabulary import Vocabulary
 
@@ -39,6 +39,12 @@ class _Built(NamedTuple):
     left_out: LeftOut
 
 
+class _Keys(NamedTuple):
+    keys: range
+    key_count: int
+    portions: int
+
+
 def rebuild(
     work: Workspace,
     scanned: list[Scanned],
@@ -55,9 +61,9 @@ def rebuild(
         del every
         runs = consolidated(work, runs, target.item_count)
         jobs = [
-            (keys, sizes[keys].sum() > limit)
+            _Keys(keys, len(sizes), math.ceil(size / max(1, limit)))
             for keys in work.divide(sizes, limit, 1)
-            if sizes[keys].any()
+            if (size := sizes[keys].sum())
         ]
         results = work.stream(_group_keys, jobs, runs, target)
     else:
@@ -86,47 +92,36 @@ def _recode_chunks(
     return _build(work, own, codes.load().values, None, target)
 
 
-def _group_keys(
-    work: Workspace, job: tuple[range, bool], sources: list[CodedRuns], target: Target
-) -> _Built:
-    """Group the rows of some keys. If they are too many to hold, merge them run by run."""
-    keys, too_many = job
+def _group_keys(work: Workspace, job: _Keys, sources: list[CodedRuns], target: Target) -> _Built:
+    """Rows that are too many to hold come in portions, each joined with the baskets so far."""
+    same = np.append(np.arange(target.item_count, dtype=np.uint32), DROPPED)
     sources = [
-        CodedRuns([run for run in runs if overlap(run.keys, keys)], items)
+        CodedRuns([run for run in runs if overlap(run.keys, job.keys)], items)
         for runs, items in sources
     ]
-    singly = ([CodedRuns([run], items)] for runs, items in sources for run in runs)
-    same = np.arange(target.item_count, dtype=np.uint32)
-    ids, rows, numbers = LabelTable(), [], []
-    held = merged = 0
-    for portion in singly if too_many else [sources]:
-        work.check_stop()
-        some, their_ids = read_rows(portion, keys)
-        numbers.append(ids.code(their_ids))
-        rows.append(some)
-        held += their_ids.data.nbytes
-        del some, their_ids
-        if too_many and held > max(merged, work.memory // _JOB_SHARE):
-            counts = np.zeros(len(same), np.int64)
-            rows = [make_sets(_merged(rows, numbers, len(ids)), same, counts)]
-            numbers = [np.arange(len(ids), dtype=np.uint32)]
-            held, merged = 0, sum(array.nbytes for array in rows[0])
-            work.require(6 * merged + ids.nbytes, "Grouping these baskets")
-    return _build(work, _merged(rows, numbers, len(ids)), same, ids.labels(), target)
+    every = [CodedRuns([run], items) for runs, items in sources for run in runs]
+    portions = [every[n :: job.portions] for n in range(min(job.portions, len(every)))]
+    *earlier, last = portions if job.portions > 1 else [sources]
+    so_far: list[CodedRuns] = []
+    for portion in earlier:
+        rows, ids = read_baskets(so_far + portion, job.keys, target.item_count)
+        writer = RunWriter(work, job.key_count)
+        writer.add(make_sets(rows, same, np.zeros(len(same), np.int64)), ids)
+        so_far = [CodedRuns(writer.finish(), work.put(Values(same)))]
+        held = sum(run.record.loaded_bytes for run in so_far[0].runs)
+        work.require(_JOB_SHARE * held, "Grouping these baskets")
+    rows, ids = read_baskets(so_far + last, job.keys, target.item_count)
+    return _build(work, rows, same, ids if target.keep_ids else None, target)
 
 
-def _merged(rows: list[Sets], numbers: list[np.ndarray], count: int) -> Sets:
-    """A row for each basket number, whose count says whether any of its rows passed."""
-    every, baskets = concatenate(rows), np.concatenate(numbers)
-    rows.clear()
-    passed = np.zeros(count, np.int64)
-    passed[baskets if every.counts.all() else baskets[every.counts > 0]] = 1
-    run, _ = group_by_key(every, baskets, count)
-    return Sets(run.item_starts, run.items, passed)
+def _taken(ids: Texts, numbers: np.ndarray) -> Ids:
+    # The ids are distinct, so a table lays them end to end in this order.
+    (table := LabelTable()).code(Texts(ids.data, ids.starts[numbers], ids.stops[numbers]))
+    return Ids(*end_to_end(table.labels()))
 
 
 def _build(
-    work: Workspace, rows: Sets, codes: np.ndarray, ids: pa.Array | None, target: Target
+    work: Workspace, rows: Sets, codes: np.ndarray, ids: Texts | None, target: Target
 ) -> _Built:
     counts = np.zeros(target.item_count, np.int64)
     baskets = make_sets(rows, codes, counts)
@@ -141,7 +136,7 @@ def _build(
     for chunk in split(baskets, 2 * block_bytes(work)):
         chunks.append(work.put(chunk))
         numbers, done = np.split(done, [len(chunk.counts)])
-        if target.keep_ids and ids is not None:
-            chunk_ids.append(work.put(Ids(*end_to_end(ids.take(to_arrow(numbers))))))
+        if ids is not None:
+            chunk_ids.append(work.put(_taken(ids, numbers)))
     lengths = np.bincount(lengths_of(baskets))
     return _Built(chunks, chunk_ids, work.put(Values(counts)), lengths, left_out)

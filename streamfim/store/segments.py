@@ -13,6 +13,7 @@ from streamfim.runtime.arrays import to_arrow
 from streamfim.runtime.coordinator import Coordinator
 from streamfim.runtime.scratch import Stored
 from streamfim.runtime.workspace import Workspace
+from streamfim.sets.labels import texts_of
 from streamfim.sets.rows import Parts, Sets, concatenate, lengths_of
 from streamfim.sets.runs import StoredRun
 from streamfim.store.id_runs import RunWriter, key_count
@@ -97,7 +98,7 @@ class _SegmentWriter:
 
     def add(self, rows: Sets, ids: pa.Array | None) -> None:
         if ids is not None:
-            self._runs.add(rows, ids)
+            self._runs.add(rows, texts_of(ids))
         elif len(rows.counts):
             self._waiting.append(rows)
             self._waiting_bytes += sum(array.nbytes for array in rows)
