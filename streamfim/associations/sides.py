@@ -82,10 +82,9 @@ class SideCounter:
         if self._baskets is not None and self.scans_baskets:
             return self._work.map(_counts_of, count_itemsets(self._work, self._baskets, sides))
         counts = self._joined.counts_of(sides)
-        if self._baskets is None:
-            for part, found in zip(sides, counts, strict=True):
-                if len(absent := np.flatnonzero(found.load().values == ABSENT)):
-                    raise self._lacking(take(part.load(), absent[:1]).items)
+        for part, found in zip(sides, counts, strict=True):
+            if len(absent := np.flatnonzero(found.load().values == ABSENT)):
+                raise self._lacking(take(part.load(), absent[:1]).items)
         return counts
 
     @cached_property
