@@ -144,6 +144,22 @@ def test_the_next_run_sweeps_what_a_killed_one_left_but_not_a_live_one():
     assert not list(Path("scratch").iterdir())
 
 
+def test_the_next_write_sweeps_a_killed_runs_draft_but_not_a_live_one():
+    program = (
+        "from streamfim.runtime.atomic import Path, replacing\n"
+        "with replacing(Path('out.csv')): input('writing\\n')"
+    )
+    result = streamfim.mine(BASKETS, min_count=50)
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", program], **pipes) as run:
+        run.stdout.readline()
+        result.write("out.csv")
+        assert len(list(Path().iterdir())) == 2
+        run.kill()
+    result.write("out.csv")
+    assert list(Path().iterdir()) == [Path("out.csv")]
+
+
 def test_only_the_first_run_compiles_and_says_so(monkeypatch):
     monkeypatch.setenv("NUMBA_CACHE_DIR", "cache")
     first, second = command("info", BASKETS), command("info", BASKETS)

@@ -4,10 +4,16 @@ import contextlib
 import os
 import shutil
 import uuid
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
+import psutil
+
 from streamfim.errors import OutputError
+
+# A draft's name has its machine and its process.
+_DRAFT = f".streamfim-{zlib.crc32(os.fsencode(os.uname().nodename)):08x}"
 
 
 def check_writable(path: Path) -> None:
@@ -26,11 +32,12 @@ def replacing(path: Path) -> Iterator[Path]:
     """Give a path to write, and rename it to `path` if all goes well."""
     check_writable(path)
     target = path.resolve()
-    draft = target.with_name(f".streamfim-{uuid.uuid4().hex}.part")
+    draft = target.with_name(f"{_DRAFT}-{os.getpid()}-{uuid.uuid4().hex}.part")
     try:
         if _is_device(path):
             yield path
             return
+        _sweep_drafts(target.parent)
         draft.touch(exist_ok=False)
         if target.exists():
             shutil.copymode(target, draft)
@@ -48,6 +55,14 @@ def replacing(path: Path) -> Iterator[Path]:
     finally:
         with contextlib.suppress(OSError):
             draft.unlink()
+
+
+def _sweep_drafts(folder: Path) -> None:
+    """Remove what runs left here when they were killed."""
+    for draft in folder.glob(f"{_DRAFT}-*-*.part"):
+        with contextlib.suppress(OSError, ValueError):
+            if not psutil.pid_exists(int(draft.name.split("-")[2])):
+                draft.unlink()
 
 
 def _is_device(path: Path) -> bool:

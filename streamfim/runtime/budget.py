@@ -16,8 +16,9 @@ MB = 2**20
 
 # Libraries that load after the budget is drawn up: kernels, Arrow's readers and writers.
 LATE_LIBRARY_BYTES = 52 * MB
-# What compiling leaves resident, in a run whose kernels are not cached yet.
-COMPILER_BYTES = 104 * MB
+# What compiling leaves resident, in a run whose kernels are not cached yet: once, and by function.
+COMPILER_BYTES = 40 * MB
+COMPILED_FUNCTION_BYTES = 1 * MB
 # Of what floor and reservations leave: the part for held records, and the part for tasks. The
 # rest is slack for what the allocators keep.
 HELD_SHARE = 0.35
@@ -77,6 +78,12 @@ class Budget:
             f"{purpose} needs more memory than the {format_size(self.limit)} allowed. "
             f"Use --memory {needed} or more{advice and ', or '}{advice}."
         )
+
+    def make_room_for_compiler(self) -> None:
+        """Put aside what compiling one more function takes, up to half of what there is."""
+        before = self.reserved["compiler"]
+        wanted = max(before, COMPILER_BYTES) + COMPILED_FUNCTION_BYTES
+        self.reserved["compiler"] = max(before, min(wanted, (self.spare + before) // 2))
 
     def hold(self, size: int) -> bool:
         """Take room for a record, if there is any."""

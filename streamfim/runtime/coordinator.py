@@ -12,7 +12,7 @@ from streamfim.errors import ClusterError, OutputError
 from streamfim.query import resources as settings
 from streamfim.query.resources import Resources
 from streamfim.runtime import machine
-from streamfim.runtime.budget import COMPILER_BYTES, LATE_LIBRARY_BYTES, MB, Budget
+from streamfim.runtime.budget import LATE_LIBRARY_BYTES, MB, Budget
 from streamfim.runtime.executor import Call, Executor, Threads, Window
 from streamfim.runtime.folder import sweep_abandoned
 from streamfim.runtime.forecast import DiskForecast
@@ -169,8 +169,8 @@ class Coordinator(Workspace):
     def _make_room_for_compiler(self) -> None:
         if "compiler" not in self.budget.reserved:
             self.progress.say("Compiling the kernels that this run needs. That happens only once.")
-            self.budget.reserved["compiler"] = max(0, min(COMPILER_BYTES, self.budget.spare // 2))
-            self.scratch.spill_down_to(self.budget.held_limit)
+        self.budget.make_room_for_compiler()
+        self.scratch.spill_down_to(self.budget.held_limit)
 
     def _trim(self) -> None:
         """Return freed memory when the limit is near. Otherwise reusing it is faster."""

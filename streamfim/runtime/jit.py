@@ -64,7 +64,7 @@ def routine(function: Function) -> Function:
 
 @contextlib.contextmanager
 def on_compiling(tell: Callable[[], None]) -> Iterator[None]:
-    """Call `tell` before each kernel that the cache lacks is compiled, in the thread that asks."""
+    """Call `tell` before each function is compiled, in the thread that needs it."""
 
     with numba.core.event.install_listener("numba:compile", _CompileListener(tell)):
         yield
