@@ -45,7 +45,6 @@ CALLS = [
     ("retail.dat", 5, "maximal"),
     ("T10I4D100K.dat", 10, "maximal"),
 ]
-SPARSE = ("retail.dat", "T10I4D100K.dat")
 QUICK = [("chess.dat", 2557), ("T10I4D100K.dat", 500)]
 DENSE_AND_SPARSE = [("chess.dat", 1918), ("T10I4D100K.dat", 100)]
 # Our kind and algorithm, and the peer: the faster on sparse baskets, or the one of the same name.
@@ -98,10 +97,8 @@ def python_calls(quick: bool) -> None:
             f"PyFIM {miner.__name__}": by_pyfim(miner, lists, min_count, kind)
             for miner in (fim.eclat, fim.fpgrowth)
         }
-        # It finds no closed or maximal itemsets, and its Eclat takes minutes on sparse baskets.
-        miners = [rusket.fpgrowth, *[rusket.eclat] * (name not in SPARSE)]
-        for miner in miners if kind == "all" else ():
-            peers[f"rusket {miner.__name__}"] = by_rusket(miner, lists, min_count)
+        if kind == "all":  # rusket's Eclat is left out, as some of these take it minutes.
+            peers["rusket fpgrowth"] = by_rusket(rusket.fpgrowth, lists, min_count)
         for peer, (_, theirs) in peers.items():
             require_equal(answer, theirs, f"{name} by {peer}")
         peer, (seconds, _) = min(peers.items(), key=lambda each: each[1][0])
