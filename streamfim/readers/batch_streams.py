@@ -6,16 +6,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 import pyarrow as pa
 
 from streamfim.errors import InputError
+from streamfim.readers.batches import arrow_table, rows_per_block, sample_rows, stored_batches
 from streamfim.readers.objects import column_of
 from streamfim.readers.paths import reading_file
-from streamfim.readers.tables import (
-    Part,
-    Table,
-    arrow_table,
-    rows_per_block,
-    sample_rows,
-    stored_batches,
-)
+from streamfim.readers.tables import Part, Table
 from streamfim.runtime.workspace import Workspace
 
 # A cell takes some 64 bytes as an object, and a block may take 20 times its size.

@@ -11,16 +11,10 @@ import numpy as np
 import pyarrow as pa
 
 from streamfim.readers.batch_streams import stream_table
+from streamfim.readers.batches import arrow_table, counted_rows, rows_per_block, sample_rows
 from streamfim.readers.paths import reading_file
 from streamfim.readers.source import block_bytes
-from streamfim.readers.tables import (
-    Rows,
-    Table,
-    arrow_table,
-    counted_rows,
-    rows_per_block,
-    sample_rows,
-)
+from streamfim.readers.tables import Rows, Table
 from streamfim.runtime.workspace import Workspace
 
 _PARQUET_BUFFER_BYTES = 1 << 16

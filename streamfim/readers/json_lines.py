@@ -11,9 +11,10 @@ import pyarrow as pa
 
 from streamfim.errors import InputError
 from streamfim.readers.batch_streams import batch_of
+from streamfim.readers.batches import BatchRows, arrow_table
 from streamfim.readers.blocks import PADDING, Block, Span, block_of
 from streamfim.readers.cleaning import NOT_UTF8
-from streamfim.readers.tables import BatchRows, Rows, Table, arrow_table
+from streamfim.readers.tables import Rows, Table
 from streamfim.readers.texts import Text
 from streamfim.runtime.workspace import Workspace
 

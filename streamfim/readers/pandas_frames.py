@@ -11,18 +11,12 @@ import pyarrow as pa
 from streamfim.errors import InputError
 from streamfim.query.reading import Reading
 from streamfim.readers.advice import is_named_like_an_id
+from streamfim.readers.batches import arrow_table, rows_per_block, sample_rows, stored_batches
 from streamfim.readers.columns import matching
 from streamfim.readers.matrices import dense_stretch, open_matrix, row_ranges, sparse_stretches
 from streamfim.readers.objects import column_of
 from streamfim.readers.source import Opened
-from streamfim.readers.tables import (
-    Part,
-    Table,
-    arrow_table,
-    rows_per_block,
-    sample_rows,
-    stored_batches,
-)
+from streamfim.readers.tables import Part, Table
 from streamfim.runtime.workspace import Workspace
 
 _NAME = "The frame"

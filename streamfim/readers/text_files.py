@@ -11,7 +11,7 @@ from streamfim.readers.lines import Lines
 from streamfim.readers.separators import WHOLE_LINES, find_separator, separated_by
 from streamfim.readers.shapes import Sample, doubt_about_baskets, is_numbered_header, is_ragged
 from streamfim.readers.source import Opened
-from streamfim.readers.tables import Table
+from streamfim.readers.tables import SAMPLE_ROWS, Table
 from streamfim.readers.texts import Text
 from streamfim.runtime.workspace import Workspace
 
@@ -27,11 +27,8 @@ def open_lines(work: Workspace, text: Text, reading: Reading) -> Opened | Table:
         return delimited_table(work, text, separator, reading)
     if reading.columns or reading.header:
         table = delimited_table(work, text, separator, reading)
-        if (
-            reading.layout is None
-            and (reading.header or reading.no_header)
-            and is_ragged(table.sample())
-        ):
+        header_is_settled = reading.header or reading.no_header
+        if reading.layout is None and header_is_settled and is_ragged(table.sample()):
             reading = dataclasses.replace(reading, layout="baskets")
             table = delimited_table(work, text, separator, reading)
         return table
@@ -59,27 +56,16 @@ def _lines(work: Workspace, text: Text, separator: str, reading: Reading) -> Ope
     hint = _HINT.match(text.head)
     spans = text.spans(work, hint.end() if hint else 0)
     pieces = (Lines(span, separator, doubts, Cleaner.of(reading)) for span in spans)
-    return Opened(
-        pieces,
-        ""
-        if not text.head.strip()
-        else f"baskets in {text.kind}"
-        if text.kind
-        else f"baskets {separated_by(separator)}",
-    )
+    read_as = f"baskets in {text.kind}" if text.kind else f"baskets {separated_by(separator)}"
+    return Opened(pieces, read_as if text.head.strip() else "")
 
 
 def _check_spaced(text: Text, reading: Reading) -> None:
-    """Refuse words over lines of numbers, and lists in brackets."""
-    if (
-        reading.layout is None
-        and not reading.no_header
-        and _WORDS_OVER_NUMBERS.fullmatch(text.head)
-    ):
-        rows = [
-            line.split() for line in text.head[:2000].decode(errors="ignore").strip().splitlines()
-        ]
-        raise unclear_lines(text.name, [row for row in rows if row], "header")
+    """Refuse a line of words over lines of numbers."""
+    undecided = reading.layout is None and not reading.no_header
+    if undecided and _WORDS_OVER_NUMBERS.fullmatch(text.head):
+        lines = text.head.decode().splitlines()[:SAMPLE_ROWS]
+        raise unclear_lines(text.name, [line.split() for line in lines if line.strip()], "header")
 
 
 def _check_ragged(text: Text, rows: Sample, doubt: str | None, reading: Reading) -> None:

@@ -48,24 +48,27 @@ def read_lookup(work: Coordinator, reading: Reading) -> Lookup:
     tallies: dict[str, Tallies] = {}
     for table in _tables(work, reading):
         key = 0 if reading.item is None else find_column(table, reading.item, "--item")
-        columns = (
-            {} if reading.level is None else {"level": find_column(table, reading.level, "--level")}
-        )
-        # With a level from here, the names may be the source's.
-        if reading.item_name is not None and (
-            not columns or reading.item is None or matching(table.columns, reading.item_name)
-        ):
-            columns["item_name"] = find_column(table, reading.item_name, "--item-name")
-        for option, found in zip(
-            columns, _tally(work, table, key, list(columns.values()), reading), strict=True
-        ):
-            tallies.setdefault(option, []).extend(found)
-    served: dict[str, Any] = dict.fromkeys(
-        [*tallies, "lookup"] + ["item"] * (reading.layout not in (None, "long"))
-    )
-    return Lookup(
-        tallies.get("item_name"), tallies.get("level"), dataclasses.replace(reading, **served)
-    )
+        columns = _served_columns(table, reading)
+        found = _tally(work, table, key, list(columns.values()), reading)
+        for option, some in zip(columns, found, strict=True):
+            tallies.setdefault(option, []).extend(some)
+    used_up: dict[str, Any] = dict.fromkeys([*tallies, "lookup"])
+    if reading.layout not in (None, "long"):  # Then --item names only the key.
+        used_up["item"] = None
+    own = dataclasses.replace(reading, **used_up)
+    return Lookup(tallies.get("item_name"), tallies.get("level"), own)
+
+
+def _served_columns(table: Table, reading: Reading) -> dict[str, int]:
+    """By option, its column. Beside a level from the lookup, the names may be the source's."""
+    columns = {}
+    if reading.level is not None:
+        columns["level"] = find_column(table, reading.level, "--level")
+    if (name := reading.item_name) is not None:
+        in_source = columns and reading.item is not None and not matching(table.columns, name)
+        if not in_source:
+            columns["item_name"] = find_column(table, name, "--item-name")
+    return columns
 
 
 def find_levels(work: Coordinator, items: pa.Array, tallies: Tallies, reading: Reading) -> Levels:
