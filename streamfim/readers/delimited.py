@@ -26,8 +26,8 @@ from streamfim.runtime.arrays import starts_of
 from streamfim.runtime.workspace import Workspace
 
 _MOST_TITLE_ROWS = 30
-# Cells take more memory than the fields of basket lines, and small blocks stay in the cache.
-_BLOCK_SHARE = 0.25
+# Cells take more memory than the fields of basket lines.
+_BLOCK_SHARE = 0.5
 _TOTALS = re.compile(rb'(?i)[ "]*((grand )?totals?:?)[ "]*[\t;|,][-\d\t;|,." ]*$')
 
 
