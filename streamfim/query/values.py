@@ -61,9 +61,10 @@ def positive(value: Any) -> int:
 def size(value: Any) -> int:
     """A number of bytes, with binary units: `"512MB"` is 512 * 2**20."""
     match = _SIZE.fullmatch(str(value).strip())
-    if not match:
+    result = match and int(Decimal(match[1]) * 1024 ** " kmgt".index(match[2].lower() or " "))
+    if not result or result > LARGEST_COUNT:
         raise ValueError("a size such as 512MB or 2GB")
-    return int(Decimal(match[1]) * 1024 ** " kmgt".index(match[2].lower() or " "))
+    return result
 
 
 def switch(value: Any) -> bool:
