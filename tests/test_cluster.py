@@ -17,8 +17,6 @@ from support import FIXTURES, command, following
 
 import streamfim
 
-pytestmark = pytest.mark.xdist_group("cluster")
-
 SMALL_TASKS = (400_000, 0)
 
 

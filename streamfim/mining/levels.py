@@ -45,11 +45,7 @@ def frequent_pairs(
 
 def count_reaching(records: Sequence[Stored], min_count: int) -> int:
     """How many of the records' counts reach this one."""
-    total = 0
-    for record in records:
-        with record.reader() as read:
-            total += int(np.count_nonzero(read("counts") >= min_count))
-    return total
+    return sum(int(np.count_nonzero(record.read("counts") >= min_count)) for record in records)
 
 
 def singletons(items: np.ndarray, counts: np.ndarray) -> Sets:

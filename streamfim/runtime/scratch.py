@@ -88,10 +88,6 @@ class Stored(Generic[Record]):
         else:
             values[:] = self.read(field, start, start + len(values))
 
-    @contextlib.contextmanager
-    def reader(self) -> Iterator[Any]:
-        yield self.read
-
     def spill(self) -> None:
         """Move the record to disk, if it is in memory."""
         if self._arrays is not None and (release := self._free):

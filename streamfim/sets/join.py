@@ -47,17 +47,9 @@ class CountTable:
         answers = self._work.map(_answer_partition, range(self._partitions), self._runs, runs)
         return self._work.flat_map(_restore_order, list(enumerate(asked)), answers)
 
-    def with_counts(self, parts: Parts) -> Parts:
-        """The same rows in the same parts, with their counts in the table, or `ABSENT`."""
-        return self._work.map(_replace_counts, list(zip(parts, self.counts_of(parts), strict=True)))
-
     def _scatter(self, parts: Parts) -> list[_Scattered]:
         groups = self._work.group(parts, self._work.memory / 6, jobs_each=1)
         return self._work.map(_scatter_by_hash, groups, self._partitions)
-
-
-def _replace_counts(work: Workspace, job: tuple[Stored[Sets], Stored[Values]]) -> Stored[Sets]:
-    return work.put(job[0].load()._replace(counts=job[1].load().values))
 
 
 def _scatter_by_hash(work: Workspace, parts: Sequence[Stored[Sets]], partitions: int) -> _Scattered:
