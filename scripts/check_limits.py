@@ -102,7 +102,7 @@ def large_results() -> Iterator[Outcome]:
         rows, disordered = duckdb.sql(
             f"SELECT count(*), count_if(key <= previous) FROM (SELECT key, lag(key) OVER () AS "
             f"previous FROM (SELECT (-count, length, {items}) AS key FROM '{output}'))"
-        ).fetchone()
+        ).fetchall()[0]
         gave = f"{rows:,} rows, {disordered} out of order"
         right = (rows, disordered) == (20_647_331, 0)
         yield Outcome(f"retail at count 3, to {output.suffix}", measured, gave, right)
@@ -121,7 +121,7 @@ def large_rules() -> Iterator[Outcome]:
         measured = run("rules", *options, output=tight)
         right = not run("rules", *options, output=roomy, memory="16GB").status + measured.status
         right = right and filecmp.cmp(tight, roomy, shallow=False)
-        rows = duckdb.sql(f"SELECT count(*) FROM '{tight}'").fetchone()[0] if right else 0
+        rows = duckdb.sql(f"SELECT count(*) FROM '{tight}'").fetchall()[0][0] if right else 0
         yield Outcome(job, measured, f"{rows:,} rules, the bytes of a 16GB run", right)
 
 
