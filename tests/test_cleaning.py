@@ -199,3 +199,21 @@ def test_info_shows_how_a_file_was_read():
     assert all(words in shown for words in ("grouped by InvoiceNo", "Teacup", "Left out 8 rows"))
     found = json.loads(CliRunner().invoke(info.command, [*line, "--json"]).stdout)
     assert (found["baskets"], found["items"], "batches" in found) == (112, 15, False)
+
+
+def test_a_lookup_saved_by_pandas_is_not_keyed_by_its_row_numbers():
+    names = saved(",id,name\n0,1,milk\n1,2,bread\n", "names.csv")
+    found = Read(saved("1 2\n1\n"), lookup=names, item_name="name")
+    assert found.names == {"1": "milk", "2": "bread"}
+
+
+def test_a_lookup_leaves_a_column_of_lists_as_it_is():
+    names = saved("sku,name\nA,milk\nB,bread\n", "names.csv")
+    options = {"layout": "baskets", "item": "sku", "item_separator": ";", "item_name": "name"}
+    found = Read(saved("order,sku\n1,A;B\n2,A\n"), lookup=names, **options)
+    assert found.baskets == bag(["AB", "A"])
+
+
+def test_a_groupby_is_not_mined_as_its_keys():
+    groups = pd.DataFrame({"id": [1, 1, 2], "item": ["a", "b", "a"]}).groupby("id")["item"]
+    assert "cannot be a Series" in str(refusal(groups))

@@ -1,6 +1,8 @@
 """Every layout, from every format that can hold it, gives the baskets that were put in."""
 
+import contextlib
 import csv
+import gc
 import io
 import json
 import pickle
@@ -345,3 +347,11 @@ def test_too_many_labels_are_refused_before_all_are_read(monkeypatch):
     monkeypatch.setattr(texts, "_LARGEST_RANGE_BYTES", 1 << 20)
     with pytest.raises(MemoryLimitError, match=r"about 4\d\d,\d+ distinct labels.*--memory \d+MB"):
         Read(name, memory="48MB", threads=1)
+
+
+def test_a_table_that_is_longer_than_its_sample_is_closed_cleanly():
+    with contextlib.closing(sqlite3.connect("long.db")) as database, database:
+        database.execute("CREATE TABLE orders (id, item)")
+        database.executemany("INSERT INTO orders VALUES (?, 'a')", zip(range(5000)))
+    assert Read("long.db", basket_id="id", item="item").baskets == bag("a" * 5000)
+    gc.collect()  # An error in a finalizer fails the test.

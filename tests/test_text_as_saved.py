@@ -302,3 +302,22 @@ def test_a_year_of_daily_exports(tmp_path):
     assert figures("*/*.csv", 208, **sold) == (20728, 3941, 1840, 630746)
     last = [day for day in days if day.name >= "2011-09-11"]
     assert figures(last, 73, **sold) == (7212, 3243, 3989, 432930)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "options", "baskets"),
+    [
+        ("lists.csv", ",0,1,2\n0,a,b,c\n1,a,,\n2,b,c,\n", {"header": True}, ["abc", "a", "bc"]),
+        ("column.csv", "items\na b\na\n", {"header": True, "separator": " "}, ["ab", "a"]),
+        ("commas.tsv", "a, b\tc, d\na, b\n", {"separator": "tab"}, [["a, b", "c, d"], ["a, b"]]),
+    ],
+)
+def test_what_only_looks_like_plain_baskets_is_refused(name, text, options, baskets):
+    offered = [choice.as_flags() for choice in refusal(saved(text, name)).choices]
+    assert any(f"--{next(iter(options))}" in flags for flags in offered)
+    assert Read(name, **options).baskets == bag(baskets)
+
+
+def test_arff_is_known_behind_long_comments():
+    text = f"%\n% {'x' * 600}\n%\n@relation r\n@attribute a {{x,y}}\n@data\nx,y\ny\n"
+    assert "ARFF" in str(refusal(saved(text, "r.arff")))

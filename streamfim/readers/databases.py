@@ -2,7 +2,7 @@
 
 import contextlib
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from pathlib import Path
 
 from streamfim.query.reading import Reading
@@ -30,10 +30,14 @@ def sqlite_table(work: Workspace, path: Path, reading: Reading) -> Iterator[Tabl
             cursor = database.execute(f"SELECT * FROM {_quoted(table)}")
             columns = [column[0] for column in cursor.description]
 
-        def select(numbers: Sequence[int]) -> Iterator[tuple]:
+        def rows(numbers: Sequence[int]) -> Generator[tuple]:
             wanted = ", ".join(_quoted(columns[number]) for number in numbers)
             with reading_file(path, sqlite3.Error):
                 yield from database.execute(f"SELECT {wanted} FROM {_quoted(table)}")
+
+        def select(numbers: Sequence[int]) -> Iterator[tuple]:
+            # Rows that are left unread must be let go of before the database is closed.
+            return stack.enter_context(contextlib.closing(rows(numbers)))
 
         name, form = f"{path}, table {table}", f"the SQLite table {table}"
         yield records_table(work, name, form, columns, select(range(len(columns))), select)

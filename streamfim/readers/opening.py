@@ -61,7 +61,7 @@ def open_source(
             each = _laid_out(contents, reading)
             if each.read_as and each.read_as not in opened.read_as:
                 opened.read_as.append(each.read_as)
-                _require_one_separator(opened.read_as, reading)
+                require_one_separator(opened.read_as, reading)
             if work.resources.cluster and path and _is_sequential(path, reading):
                 yield WholeFile(path, reading, part, path.stat().st_size)
             else:
@@ -128,7 +128,7 @@ def _laid_out(table: Opened | Table, reading: Reading) -> Opened:
     return Opened(pieces, f"{table.form}, {words}")
 
 
-def _require_one_separator(read_as: list[str], reading: Reading) -> None:
+def require_one_separator(read_as: list[str], reading: Reading) -> None:
     """Baskets of one item each show no separator, and then `whole milk` looks like two."""
     spaced = f"baskets {separated_by(' ')}"
     marks = [mark for mark in ",;\t|" if f"baskets {separated_by(mark)}" in read_as]

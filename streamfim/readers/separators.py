@@ -82,6 +82,8 @@ def _rival(text: Text, lines: list[str], ranked: list[str], tally: dict[str, int
     if len(counts) == 1 and tally[best] > 0.9 * len(lines):
         return None
     # Tabs are never part of a label, while commas often are.
+    if "\t" in others and (text.suffix == ".tsv" or tally["\t"] > 0.1 * tally[best]):
+        return "\t"
     if best != "\t" and others and tally[others[0]] > 0.8 * tally[best]:
         return others[0]
     spaced = sum(" " in line for line in lines)

@@ -97,6 +97,8 @@ def are_unique(rows: Sample, first: int) -> bool:
 
 def has_header(rows: Sample) -> bool:
     """Is the first row a header or a title, by its words or because the others differ from it?"""
+    if len(rows) > 1 and not rows[0][0] and rows[1][0] and are_numbered(rows[0][1:]):
+        return True  # As pandas saves lists: numbered columns, behind an index.
     if len(rows) < 2 or len(rows[0]) > _WIDEST_HEADER or not are_unique(rows, 1):
         return False
     first, rest = [cell for cell in rows[0] if cell], rows[1:]

@@ -17,6 +17,7 @@ from streamfim.runtime.workspace import Workspace
 
 # What Excel takes from a first line: the separator.
 _HINT = re.compile(rb'"?sep=.?"?[\r\n]')
+_HEADING = re.compile(rb"(?i)\s*((t?id|items?|products?|baskets?|transactions?) *){1,4}[\r\n]")
 _WORDS_OVER_NUMBERS = re.compile(rb"\s*[^\d\s][^\r\n]*[\r\n][\d\s]{40,}")
 
 
@@ -61,9 +62,9 @@ def _lines(work: Workspace, text: Text, separator: str, reading: Reading) -> Ope
 
 
 def _check_spaced(text: Text, reading: Reading) -> None:
-    """Refuse a line of words over lines of numbers."""
+    """Refuse a heading such as `items`, or a line of words over lines of numbers."""
     undecided = reading.layout is None and not reading.no_header
-    if undecided and _WORDS_OVER_NUMBERS.fullmatch(text.head):
+    if undecided and (_HEADING.match(text.head) or _WORDS_OVER_NUMBERS.fullmatch(text.head)):
         lines = text.head.decode().splitlines()[:SAMPLE_ROWS]
         raise unclear_lines(text.name, [line.split() for line in lines if line.strip()], "header")
 

@@ -185,7 +185,8 @@ def _checked_head(name: str, head: bytes, whole: bool) -> bytes:
     if known := signed_format(head):
         raise InputError(f"{name} holds {known}. Save that as a file of its own, and name it.")
     for signature, advice in _NO_TEXT.items():
-        if re.match(signature, head[:SIGNATURE_BYTES]):
+        # ARFF may open with any length of comments.
+        if re.match(signature, head if b"@relation" in signature else head[:SIGNATURE_BYTES]):
             raise InputError(f"{name} {advice}")
     try:
         _, size = codecs.utf_8_decode(head, "strict", whole)

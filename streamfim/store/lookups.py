@@ -47,13 +47,17 @@ def read_lookup(work: Coordinator, reading: Reading) -> Lookup:
         return Lookup(None, None, reading)
     tallies: dict[str, Tallies] = {}
     for table in _tables(work, reading):
-        key = 0 if reading.item is None else find_column(table, reading.item, "--item")
         columns = _served_columns(table, reading)
+        first = int(0 in table.indexes and 1 not in columns.values())  # Not pandas' row numbers.
+        key = first if reading.item is None else find_column(table, reading.item, "--item")
         found = _tally(work, table, key, list(columns.values()), reading)
         for option, some in zip(columns, found, strict=True):
             tallies.setdefault(option, []).extend(some)
     used_up: dict[str, Any] = dict.fromkeys([*tallies, "lookup"])
-    if reading.layout not in (None, "long"):  # Then --item names only the key.
+    is_list_column = reading.layout == "baskets" and reading.item_separator
+    if (
+        reading.layout not in (None, "long") and not is_list_column
+    ):  # Then --item names only the key.
         used_up["item"] = None
     own = dataclasses.replace(reading, **used_up)
     return Lookup(tallies.get("item_name"), tallies.get("level"), own)
