@@ -128,6 +128,7 @@ def test_changes_keep_names_and_go_to_any_table_format():
         streamfim.mine(store, **query, max_length=2, changes="changes.parquet")
     rows = sqlite3.connect("all.db").execute("SELECT change, item_names FROM changes").fetchall()
     assert rows == [("new", '["jam"]'), ("gone", '["tea"]')]
+    assert pq.read_table("changes.parquet").column_names[-3:-1] == ["item_names", "previous_count"]
     assert pq.read_table("changes.parquet")["item_names"].to_pylist() == [["jam"], ["tea"]]
 
 
@@ -162,3 +163,17 @@ def test_the_command_refuses_its_outputs_before_it_reads(options, message):
     Path("in.csv").write_text('a,"unclosed\n')
     done = CliRunner().invoke(streamfim_command, f"mine in.csv --min-count 1 {options}")
     assert (done.exit_code, message in done.stderr) == (2, True)
+
+
+def test_the_top_rules_are_another_query():
+    found = streamfim.mine(store_of(letters("ab ab ac")), min_count=1)
+    found.rules().write("all.csv", changes="changes.csv")
+    found.rules(top=1).write("top.csv", changes="changes.csv")
+    assert not read_changes()
+
+
+def test_counted_itemsets_have_no_last_run():
+    store = store_of(letters("ab a"))
+    counted = streamfim.count(store, streamfim.mine(store, min_count=1))
+    with pytest.raises(UsageError, match="Leave out changes"):
+        counted.write("counts.csv", changes="changes.csv")

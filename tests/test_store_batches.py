@@ -278,3 +278,63 @@ def test_other_folders_and_files_are_left_alone():
 def test_a_wrong_call_says_what_to_do(call, error, message):
     with pytest.raises(error, match=message):
         call(store_of(["a"], ["b"]))
+
+
+def log_in_two_batches(first="a\n", second="a\nb\n"):
+    store = Store("shop.fim")
+    for name, text in [("monday", first), ("tuesday", second)]:
+        Path("log.txt").write_text(text)
+        store.add("log.txt", name=name)
+    return store
+
+
+@pytest.mark.parametrize("name", [None, "tuesday"])
+def test_a_correction_to_the_last_batch_of_a_log_leaves_the_earlier_rows(name):
+    store = log_in_two_batches()
+    Path("log.txt").write_text("a\nc\n")
+    store.add("log.txt", replace=True, name=name)
+    assert counts(store) == {"a": 1, "c": 1}
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "advice"),
+    [
+        ("x\nb\n", {"replace": True}, "file of their own"),
+        ("x\nb\n", {"replace": True, "name": "monday"}, "file of their own"),
+        ("a\nb\nc\n", {"name": "monday"}, "new --name"),
+    ],
+)
+def test_rows_of_a_log_are_never_counted_twice(text, options, advice):
+    store = log_in_two_batches()
+    Path("log.txt").write_text(text)
+    with pytest.raises(InputError, match=advice):
+        store.add("log.txt", **options)
+    assert counts(store) == {"a": 1, "b": 1}
+
+
+def test_a_line_that_was_unfinished_cannot_start_a_new_batch():
+    with pytest.raises(InputError, match="unfinished"):
+        log_in_two_batches("a\nb", "a\nbc\n")
+
+
+def test_a_batch_without_a_separator_is_not_split_at_its_spaces():
+    Path("a.csv").write_text("milk,bread\nmilk\n")
+    Path("b.csv").write_text("whole milk\n")
+    Store("shop.fim").add("a.csv")
+    with pytest.raises(InputError, match="--separator"):
+        Store("shop.fim").add("b.csv")
+
+
+def test_numbers_added_to_a_batch_of_text_are_text():
+    for line in ('["007", "7"]\n', "[7]\n"):
+        append("a.jsonl", line)
+        Store("shop.fim").add("a.jsonl")
+    assert counts("shop.fim") == {"007": 1, "7": 2, "0077": 1}
+
+
+def test_mining_needs_no_lookup_file():
+    Path("names.csv").write_text("item,name\na,Apple\n")
+    orders = write_orders("orders.csv", {1: "a"})
+    Store("shop.fim").add(orders, **LONG, lookup="names.csv", item_name="name")
+    Path("names.csv").unlink()
+    assert "Apple" in csv_of(streamfim.mine("shop.fim", min_count=1))

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from streamfim.api.run import Run
 from streamfim.counting.labelled import carry_counts, count_labelled
-from streamfim.errors import InputError
+from streamfim.errors import InputError, UsageError
 from streamfim.query.changes import Changes
 from streamfim.query.output import Output
 from streamfim.results.comparing import Recount, Side, compare
@@ -35,6 +35,8 @@ def comparing(run: Run, table: Table, asked: Changes) -> Iterator[None]:
     The differences come first, as the result may replace the file that it is compared with.
     """
     work, snapshot, baseline = run.work, run.snapshot, None
+    if table.kind == "recommendations" or (snapshot and "query" not in table.about):
+        raise UsageError("Only the results of `mine` and `rules` are compared. Leave out changes.")
     if asked.against or not snapshot:
         _write(run, *_against_file(run, table, asked), asked)
     else:

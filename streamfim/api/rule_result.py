@@ -94,6 +94,9 @@ def rules_of(
         if baskets is None or asked is None:  # They are in the order of a file.
             parts = sort_parts(work, itemsets.parts, RESULT_ORDER)
             itemsets = dataclasses.replace(itemsets, parts=parts)
+        if top:  # It makes another query of this one, as --changes sees them.
+            recorded = {**itemsets.about.get("query", {}), "top": top}
+            itemsets = dataclasses.replace(itemsets, about={**itemsets.about, "query": recorded})
         mined = Mined(itemsets, asked, baskets)
         if top:
             leading = leading_among(work, mined)

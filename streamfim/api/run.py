@@ -70,4 +70,6 @@ class Run:
 
     def check_output(self, path: Path | None) -> None:
         """Refuse a path for a result that cannot be written, or that holds something else."""
-        check_outputs([path, self.resources.profile], self.inputs + paths_of(self.reading.lookup))
+        lookup = self.reading.lookup  # That of a store is read only by `add`, and may be gone.
+        lookups = [lookup] if self.snapshot and lookup else paths_of(lookup)
+        check_outputs([path, self.resources.profile], self.inputs + lookups)

@@ -49,6 +49,10 @@ class ChangeTable(Table):
             **{f"previous_{name}": previous[name] for name in _figures_in(previous)},
         }
 
+    def with_labels(self, columns: Columns) -> dict[str, tuple[Sets | pa.Array, pa.Array]]:
+        labelled = super().with_labels(columns).items()
+        return dict(sorted(labelled, key=lambda column: column[0].startswith("previous_")))
+
     def _side(self, rows: Sets, counts: np.ndarray, baskets: int) -> Columns:
         """The result's own columns, with nulls for figures that are unknown or undefined."""
         table = dataclasses.replace(self.compared, baskets=baskets)

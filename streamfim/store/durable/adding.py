@@ -12,6 +12,7 @@ from typing import NamedTuple
 from streamfim.errors import InputError
 from streamfim.query.reading import Reading
 from streamfim.query.stores import Adding, storable
+from streamfim.readers.opening import require_one_separator
 from streamfim.readers.paths import STANDARD_INPUT, is_text, name_of, suffix_of
 from streamfim.readers.streams import open_bytes
 from streamfim.runtime.coordinator import Coordinator
@@ -72,12 +73,12 @@ class Adder:
             content = Measured(seen.size, seen.digest)
         else:
             content = measure(offer.file, batch or seen)
-        start = forced.start if forced and content.extends else 0
-        if forced and content.extends and self._is_continued(forced):
+        if (extends := content.extends) and forced and self._is_continued(forced):
             content = Measured(forced.size, forced.digest)
         elif offer.path:
             catalog.paths[offer.path] = Seen(offer.path, stamp, content.size, content.digest)
         if forced:
+            start = forced.start if extends else self._start_of_correction(offer, forced)
             outcome = self._read(REPLACED, offer, content, forced.emptied(), start)
         else:
             outcome = self._take(offer, content, batch, seen)
@@ -91,6 +92,21 @@ class Adder:
         others = (each for each in self._catalog.batches.values() if each is not batch)
         return any((each.path, each.start) == (batch.path, batch.size) for each in others)
 
+    def _start_of_correction(self, offer: Offer, batch: Batch) -> int:
+        """Where a batch's rows begin in its corrected file, which may hold other batches too."""
+        is_continued = batch.size and self._is_continued(batch)
+        if offer.path != batch.path or not (batch.start or is_continued):
+            return 0
+        for other in self._catalog.batches.values():
+            precedes = not is_continued and (other.path, other.size) == (batch.path, batch.start)
+            if precedes and measure(offer.file, other).extends:
+                return batch.start
+        raise InputError(
+            f"{offer.name} holds the rows of several batches, and those of {batch.name} can no "
+            "longer be told apart. Put them in a file of their own, and add that with --replace "
+            "and the batch's --name."
+        )
+
     def _take(
         self, offer: Offer, content: Measured, batch: Batch | None, seen: Seen | None
     ) -> Outcome:
@@ -100,6 +116,8 @@ class Adder:
         if content.digest in self._catalog.contents and not replacing:
             return self._skip(offer, content)
         appended = content.by_whole_lines and is_text(offer.file)
+        if content.extends and is_text(offer.file):
+            self._require_clear_growth(offer, batch, appended)
         if batch is None:
             start = seen.size if seen and appended else 0
             return self._read(ADDED, offer, content, self._new_batch(offer), start)
@@ -108,11 +126,25 @@ class Adder:
         if content.extends and batch.live and is_text(offer.file):
             return self._read(GROWN, offer, content, batch.emptied(), batch.start)
         if replacing:
-            return self._read(REPLACED, offer, content, batch.emptied(), 0)
+            start = self._start_of_correction(offer, batch)
+            return self._read(REPLACED, offer, content, batch.emptied(), start)
         raise InputError(
             f"{offer.name} has other content than when it became the batch {batch.name}. If it is "
             "a correction, add --replace. If it is a new batch, give it a new --name."
         )
+
+    def _require_clear_growth(self, offer: Offer, batch: Batch | None, appended: bool) -> None:
+        """Refuse new rows that could not be added without counting old ones again."""
+        if batch is None and not appended:
+            raise InputError(
+                f"The last line of {offer.name} was unfinished when it was added. Add it once "
+                "without --name, which finishes that batch."
+            )
+        if batch and batch.size and self._is_continued(batch):
+            raise InputError(
+                f"The rows of {offer.name} after the batch {batch.name} went to another batch. "
+                "Give a new --name."
+            )
 
     def _skip(self, offer: Offer, content: Measured) -> Outcome:
         """A batch follows a file that was moved, so that it can go on growing there."""
@@ -131,8 +163,12 @@ class Adder:
         if batch.baskets and found.read_as != batch.read_as:
             # The new rows changed what the file looks like, and so how the old ones are read.
             return self._read(action, offer, content, batch.emptied(), batch.start)
+        others = (each for each in self._catalog.batches.values() if each.name != batch.name)
+        forms = [form for each in others if each.live for form in each.read_as]
+        require_one_separator(forms + found.read_as, self._reading)
         segments = keep_segments(self._work, self._files, found.segments, batch.name)
         baskets = sum(int(segment.baskets_by_length.sum()) for segment in found.segments)
+        typed = [found.integers] * bool(baskets) + [bool(batch.integers)] * bool(batch.baskets)
         self._catalog.batches[batch.name] = dataclasses.replace(
             batch,
             date=self._adding.date or batch.date,
@@ -142,7 +178,7 @@ class Adder:
             size=content.size,
             digest=content.digest,
             baskets=batch.baskets + baskets,
-            integers=int(found.integers if baskets else batch.integers),
+            integers=int(bool(typed) and all(typed)),
             read_as=found.read_as,
             segments=batch.segments + segments,
             names=batch.names + [self._files.write(names.load()) for names in found.names],
