@@ -13,7 +13,7 @@ import click
 from distributed import LocalCluster
 from timing import generated, print_row, require_equal, run_command
 
-REPEATS = 3
+REPEATS = 2
 PROJECTED_BASKETS, PROJECTED_WORKERS = 10**10, 64
 
 
@@ -41,16 +41,16 @@ def main(quick: bool) -> None:
         figures = json.loads(profile.read_text())
     tasks = sum(step["task_seconds"] for step in figures["steps"])
     scale = PROJECTED_BASKETS / baskets
-    traffic = (figures["spilled_bytes"] + figures["bytes_read"] + job[1].stat().st_size) * scale
+    traffic = (figures["spilled_bytes"] + figures["bytes_read"]) * scale
     print_row(f"{baskets:,} baskets", "Figure", header=True)
     print_row("Two local threads", f"{local.seconds:.1f} s")
     print_row("Two workers", f"{remote.seconds:.1f} s, {remote.seconds / local.seconds:.2f} times")
     print_row("The coordinator's peak", f"{remote.peak_mb:.0f} MB")
-    print_row("The tasks' time", f"{tasks:.1f} s")
+    print_row(f"{sum(step['tasks'] for step in figures['steps']):,} tasks", f"{tasks:.1f} s")
     print_row("The coordinator's CPU time, start-up included", f"{serial:.2f} s")
     print_row("Serial share", f"{serial / (serial + tasks):.1%}")
     print_row("Scratch written", f"{figures['spilled_bytes'] / 1e9:.1f} GB")
-    print_row("Scratch read", f"{figures['bytes_read'] / 1e9:.1f} GB")
+    print_row("Source and scratch read", f"{figures['bytes_read'] / 1e9:.1f} GB")
     print(
         f"\nProjection to {PROJECTED_BASKETS:,} baskets on {PROJECTED_WORKERS} workers: "
         f"{tasks * scale / PROJECTED_WORKERS / 60:.1f} minutes of tasks on each, at most "

@@ -11,7 +11,7 @@ from streamfim.readers.paths import name_of
 from streamfim.readers.source import Source
 from streamfim.store.baskets import Baskets, unite
 from streamfim.store.ingest import ingest
-from streamfim.store.twins import twin_notices
+from streamfim.store.lookalikes import lookalike_notices
 
 
 def ingest_source(
@@ -34,11 +34,11 @@ def ingest_source(
 
 
 def summarize(run: Run, baskets: Baskets, left_out: Sequence[str] = ()) -> None:
-    """Say what was read and how, what was left out, and which labels look like twins."""
+    """Say what was read and how, what was left out, and which labels look alike."""
     run.summary.append(
         f"Read {counted(baskets.count, 'basket')} with "
         f"{counted(len(baskets.labels), 'distinct item')}: {'; '.join(run.read_as)}."
     )
     if left_out:
         run.summary.append(f"Left out {'; '.join(left_out)}.")
-    run.summary += twin_notices(baskets.labels)
+    run.summary += lookalike_notices(baskets.labels)

@@ -70,6 +70,13 @@ class _Projected(NamedTuple):
     rows: list[StoredRun]
 
 
+class _Job(NamedTuple):
+    """Projections whose rows fit in memory together, or one whose rows do not."""
+
+    ranks: range
+    fits: bool
+
+
 def search_baskets(work: Workspace, baskets: Baskets, search: Search) -> Parts:
     """The families of all the projections."""
     items = np.arange(len(baskets.item_counts), dtype=np.uint32)
@@ -140,14 +147,18 @@ def _search_ranks(work: Workspace, projected: _Projected, search: Search) -> Fou
     # The rarest items have the most partners, and go first so that no long task is left for last.
     # A threshold that rises does so sooner the other way round.
     jobs = work.divide(sizes, limit, jobs_each=8)[:: 1 if search.watch.rises else -1]
-    fitting = [job for job in jobs if sizes[job.start] <= limit]
-    found = work.map(_search_range, fitting, projected, search)
-    too_large = [job.start for job in jobs if sizes[job.start] > limit]
-    return _united(found + [_search_alone(work, projected, rank, search) for rank in too_large])
+    # One that is too large for memory goes first too. One too large for a worker is shared by all.
+    share = max(limit, sizes.sum() / (2 * work.workers))
+    tasks = [_Job(job, sizes[job.start] <= limit) for job in jobs if sizes[job.start] <= share]
+    found = work.map(_search_range, sorted(tasks, key=lambda job: job.fits), projected, search)
+    shared = [job.start for job in jobs if sizes[job.start] > share]
+    return _united(found + [_search_alone(work, projected, rank, search) for rank in shared])
 
 
-def _search_range(work: Workspace, ranks: range, projected: _Projected, search: Search) -> Found:
-    found, too_large = _search_in_memory(work, ranks, projected, search)
+def _search_range(work: Workspace, job: _Job, projected: _Projected, search: Search) -> Found:
+    if not job.fits:
+        return _search_alone(work, projected, job.ranks.start, search)
+    found, too_large = _search_in_memory(work, job.ranks, projected, search)
     return _united(found + [_search_alone(work, projected, rank, search) for rank in too_large])
 
 

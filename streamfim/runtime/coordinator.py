@@ -134,7 +134,9 @@ class Coordinator(Workspace):
             forecast.advance(done)
 
         call = self._call(task, shared, unseen if units is None else advance)
-        return self._results(self._executor(self._cluster), call, jobs, Window(self.workers), units)
+        # A worker has its next task waiting, as a round trip to the scheduler takes 20 ms.
+        window = Window(self.workers * (2 if self._cluster else 1))
+        return self._results(self._executor(self._cluster), call, jobs, window, units)
 
     def stream_here(
         self, task: Callable[..., Result], jobs: Iterable[Job], *shared: Any
@@ -167,8 +169,7 @@ class Coordinator(Workspace):
         return self._executors[cluster]
 
     def _make_room_for_compiler(self) -> None:
-        if "compiler" not in self.budget.reserved:
-            self.progress.say("Compiling the kernels that this run needs. That happens only once.")
+        self.progress.say_once("Compiling kernels. That happens only on a feature's first use.")
         self.budget.make_room_for_compiler()
         self.scratch.spill_down_to(self.budget.held_limit)
 

@@ -8,6 +8,7 @@ from typing import Any
 
 _LAYOUT = "{desc} {percentage:3.0f}%|{bar}| {elapsed}, {remaining} left"
 _LAYOUT_WITHOUT_END = "{desc} {elapsed}"
+_said: set[str] = set()
 
 
 class Progress:
@@ -37,9 +38,10 @@ class Progress:
                 self._bar.close()
                 self._bar = None
 
-    def say(self, line: str) -> None:
-        """Tell the user why the run pauses, on a terminal or not."""
-        if not self._quiet:
+    def say_once(self, line: str) -> None:
+        """Tell the user why the run pauses, on a terminal or not, unless this process has."""
+        if not self._quiet and line not in _said:
+            _said.add(line)
             with self._lock:
                 if self._bar is not None:
                     self._bar.clear()

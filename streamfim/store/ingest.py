@@ -41,6 +41,7 @@ def ingest(
     lookup = read_lookup(work, reading)
     opened = adapt(open_source(work, source, lookup.reading, EVERYTHING if part is None else part))
     scanned = scan(work, opened)
+    work.scratch.count(read=opened.size)
     segments = [each.segment for each in scanned if each.segment.chunks]
     names = [tally for each in scanned for tally in each.names] + (lookup.names or [])
     integers = lookup.levels is None and bool(scanned) and all(each.integers for each in scanned)

@@ -38,11 +38,11 @@ class Workers(Executor):
         task, work, shared = call
         budget, topic = self._scratch.budget, None if work.advance is unseen else self._topic
         terms = Terms(self._lease, budget.limit, budget.spare, work.allowance, topic)
-        rest = pack(shared)
+        parcel = (rest := pack(shared)).parcel()
 
         def start(job: Any) -> Future:
             own = pack(job)
-            parcels = own.parcel(), rest.parcel()
+            parcels = own.parcel(), parcel._replace(totals=rest.totals())
             with self._connection.reporting_failure():
                 key = f"{task.__name__.strip('_')}-{uuid.uuid4().hex}"  # As the dashboard shows it.
                 future = self._pool.submit(run_task, terms, task, *parcels, key=key)

@@ -19,21 +19,26 @@ class Packed(NamedTuple):
 
     def parcel(self) -> "Parcel":
         """The form that crosses the network. Records that are in memory go to disk for it."""
-        addresses = [record.address() for record in self.records]
-        return Parcel(self.data, addresses, [tally.total for tally in self.tallies])
+        addresses = pickle.dumps([record.address() for record in self.records])
+        return Parcel(self.data, addresses, self.totals())
+
+    def totals(self) -> list[float]:
+        """The tallies by now."""
+        return [tally.total for tally in self.tallies]
 
 
 class Parcel(NamedTuple):
-    """A `Packed` on its way."""
+    """A `Packed` on its way. Dask would walk through every address that it could see."""
 
     data: bytes
-    addresses: list[Address]
+    addresses: bytes
     totals: list[float]
 
     def open(self, record_at: Callable[[Address], Stored]) -> tuple[Any, list[Tally]]:
         """The value, and the copies of its tallies."""
         unpickler, tallies = _Unpickler(io.BytesIO(self.data)), list(map(Tally, self.totals))
-        unpickler.listed = {Stored: list(map(record_at, self.addresses)), Tally: tallies}
+        records = list(map(record_at, pickle.loads(self.addresses)))
+        unpickler.listed = {Stored: records, Tally: tallies}
         return unpickler.load(), tallies
 
 

@@ -13,7 +13,7 @@ from streamfim.store.vocabulary import hashes_of
 _AT_ONCE = 1 << 15
 
 
-def twin_notices(labels: pa.Array) -> list[str]:
+def lookalike_notices(labels: pa.Array) -> list[str]:
     """Point out labels that differ only in letter case, or only in the form of a character."""
     if pa.types.is_integer(labels.type):
         return []
