@@ -1,5 +1,6 @@
 """Small versions of scripts/check_limits.py. Peaks are measured from outside the process."""
 
+import gc
 import re
 import shutil
 import sys
@@ -95,3 +96,15 @@ def test_merging_runs_keeps_each_keys_rows_in_order(seed, keys, runs):
         merged = merge_runs(work, unmerged.copy(), ROWS)
     assert rows_by_key(merged) == rows_by_key(unmerged)
     assert sum(keys - 1 in run.keys for run in merged) < runs
+
+
+def test_a_results_records_go_with_it_and_wait_for_no_collection():
+    gc.disable()
+    try:
+        rules = streamfim.rules([list("abcdef")] * 2 + [list("abc")], min_count=1)
+        scratch = rules._run.work.scratch
+        assert scratch.records()
+        del rules._table, rules._run.baskets
+        assert not scratch.records()
+    finally:
+        gc.enable()

@@ -25,7 +25,8 @@ from streamfim.runtime.workspace import Job, Result, Workspace, unseen
 if TYPE_CHECKING:
     from streamfim.runtime.cluster.connection import Connection
 
-_TRIM_ABOVE = 0.7
+# Freed memory is returned when less than this share of the spare bytes is left below the limit.
+_TRIM_BETWEEN_STEPS, _TRIM_BETWEEN_TASKS = 0.7, 0.2
 _IMPORT_BYTES = 224 * MB
 
 
@@ -153,6 +154,7 @@ class Coordinator(Workspace):
         def ended(seconds: float) -> None:
             self._task_seconds.append(seconds)
             self.advance(units is None)
+            self._trim(_TRIM_BETWEEN_TASKS)
 
         self._trim()
         total = len(jobs) if units is None and isinstance(jobs, Sized) else units
@@ -173,9 +175,9 @@ class Coordinator(Workspace):
         self.budget.make_room_for_compiler()
         self.scratch.spill_down_to(self.budget.held_limit)
 
-    def _trim(self) -> None:
+    def _trim(self, least_room: float = _TRIM_BETWEEN_STEPS) -> None:
         """Return freed memory when the limit is near. Otherwise reusing it is faster."""
-        if self._resident_limit - machine.resident_bytes() < self.budget.spare * _TRIM_ABOVE:
+        if self._resident_limit - machine.resident_bytes() < self.budget.spare * least_room:
             machine.return_freed_memory()
 
 

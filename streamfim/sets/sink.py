@@ -57,7 +57,8 @@ class Collector:
 
     def __enter__(self) -> Self:
         self._callback = _Callback(self._flush_for_kernel)
-        address = ctypes.cast(self._callback, ctypes.c_void_p).value or 0
+        # ctypes.cast would make a cycle, which would keep the parts until the next collection.
+        address = ctypes.c_void_p.from_buffer(self._callback).value or 0
         self.sink = Sink(self._buffer, np.zeros(1, np.int64), self._work.stop, address)
         return self
 
