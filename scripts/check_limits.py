@@ -20,6 +20,8 @@ import click
 import duckdb
 from timing import DATA, PUBLIC_DATA, Measured, generated, measure, print_row, rows_and_sum
 
+from streamfim.query.wording import counted
+
 LIMIT_MB = 512
 QUICK_SECONDS = 10
 RETAIL, CHESS = PUBLIC_DATA / "fimi/retail.dat", PUBLIC_DATA / "fimi/chess.dat"
@@ -48,7 +50,7 @@ def exact(job: str, measured: Measured, expected: tuple[int, int | None]) -> Out
         return Outcome(job, measured, measured.message, False)
     rows, total = rows_and_sum(OUT)
     right = rows == expected[0] and expected[1] in (total, None)
-    return Outcome(job, measured, f"{rows:,} rows", right)
+    return Outcome(job, measured, counted(rows, "row"), right)
 
 
 def refused(job: str, measured: Measured, advice: str) -> Outcome:
@@ -113,10 +115,10 @@ def large_results() -> Iterator[Outcome]:
 def large_rules() -> Iterator[Outcome]:
     """The answer is that of a run with all the memory that it wants."""
     for job, *options in [
-        ("Rules from 11M itemsets", CHESS, "--min-count", 1225, "--min-confidence", 1),
+        ("Rules from more itemsets than fit", CHESS, "--min-count", 1225, "--min-confidence", 1),
         ("More rules than fit", CHESS, "--min-count", 2150, "--min-confidence", 0.7),
     ]:
-        options += ["--max-consequent-length", 1] * ("11M" in job)
+        options += ["--max-consequent-length", 1] * ("itemsets" in job)
         tight, roomy = OUT.with_suffix(".csv"), OUT.with_name("roomy.csv")
         measured = run("rules", *options, output=tight)
         right = not run("rules", *options, output=roomy, memory="16GB").status + measured.status

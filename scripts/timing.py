@@ -65,7 +65,7 @@ def run_command(*arguments: Any, repeats: int = 3) -> Measured:
     """The whole `streamfim` command after one warm-up: its median time and its highest peak."""
     runs = [measure(sys.executable, "-m", "streamfim", *arguments) for _ in range(repeats + 1)]
     seconds = statistics.median(run.seconds for run in runs[1:])
-    return runs[-1]._replace(seconds=seconds, peak_mb=max(run.peak_mb for run in runs))
+    return runs[-1]._replace(seconds=seconds, peak_mb=max(run.peak_mb for run in runs[1:]))
 
 
 def time_call(call: Callable[[], Any], repeats: int = 1) -> tuple[float, Any]:

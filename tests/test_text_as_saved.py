@@ -307,7 +307,12 @@ def test_a_year_of_daily_exports(tmp_path):
 @pytest.mark.parametrize(
     ("name", "text", "options", "baskets"),
     [
-        ("lists.csv", ",0,1,2\n0,a,b,c\n1,a,,\n2,b,c,\n", {"header": True}, ["abc", "a", "bc"]),
+        (
+            "lists.csv",
+            ",0,1,2\n0,a,b,c\n1,a,,\n2,b,c,\n",
+            {"layout": "baskets"},
+            ["abc", "a", "bc"],
+        ),
         ("column.csv", "items\na b\na\n", {"header": True, "separator": " "}, ["ab", "a"]),
         ("commas.tsv", "a, b\tc, d\na, b\n", {"separator": "tab"}, [["a, b", "c, d"], ["a, b"]]),
     ],

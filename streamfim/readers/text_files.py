@@ -58,6 +58,8 @@ def _lines(work: Workspace, text: Text, separator: str, reading: Reading) -> Ope
     spans = text.spans(work, hint.end() if hint else 0)
     pieces = (Lines(span, separator, doubts, Cleaner.of(reading)) for span in spans)
     read_as = f"baskets in {text.kind}" if text.kind else f"baskets {separated_by(separator)}"
+    if guessed and separator == " " and not re.search(rb"\S[ \t]+\S", text.head):
+        read_as = "baskets"  # Nothing shows how its items would be parted.
     return Opened(pieces, read_as if text.head.strip() else "")
 
 

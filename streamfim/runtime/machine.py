@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import functools
 import math
 import os
 import tempfile
@@ -11,12 +12,14 @@ import psutil
 import pyarrow as pa
 
 _CGROUP = Path("/sys/fs/cgroup")
+_process = functools.cache(psutil.Process)
 _LIBC = ctypes.CDLL(None)
+_TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # glibc's numbers for them.
 
 
 def resident_bytes() -> int:
     """The memory that this process holds now."""
-    return psutil.Process().memory_info().rss
+    return _process(os.getpid()).memory_info().rss
 
 
 def free_bytes() -> int:
@@ -58,6 +61,16 @@ def return_freed_memory() -> None:
     pa.default_memory_pool().release_unused()
     if hasattr(_LIBC, "malloc_trim"):
         _LIBC.malloc_trim(0)
+
+
+def keep_freed_memory(keep: bool) -> None:
+    """Suspend, or restore, the setting by which Dask's workers return all that they free at once.
+
+    With it, every buffer is faulted in afresh, and tasks take a third longer.
+    """
+    if (setting := os.environ.get("MALLOC_TRIM_THRESHOLD_")) and hasattr(_LIBC, "mallopt"):
+        _LIBC.mallopt(_TRIM_THRESHOLD, 64 << 20 if keep else int(setting))
+        _LIBC.mallopt(_MMAP_THRESHOLD, 32 << 20 if keep else 128 << 10)
 
 
 def _cgroup_folders() -> list[Path]:

@@ -6,10 +6,12 @@ from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from typing import Any
 
+from streamfim.errors import ClusterError
 from streamfim.runtime.cluster.connection import Connection
 from streamfim.runtime.cluster.packing import Packed, pack
 from streamfim.runtime.cluster.worker import Report, Terms, run_task
 from streamfim.runtime.executor import Call, Done, Executor
+from streamfim.runtime.machine import keep_freed_memory
 from streamfim.runtime.progress import Progress
 from streamfim.runtime.scratch import Scratch
 from streamfim.runtime.workspace import unseen
@@ -31,6 +33,8 @@ class Workers(Executor):
             self._lease.touch()
         # Kept until a task is received, as Dask may run it again and needs their files.
         self._arguments: dict[Future, tuple[Packed, Packed]] = {}
+        with connection.reporting_failure():
+            connection.client.run(keep_freed_memory, True, on_error="ignore")
         if self._topic:
             connection.client.subscribe_topic(self._topic, lambda event: progress.advance(event[1]))
 
@@ -61,8 +65,10 @@ class Workers(Executor):
         for future in wait(self._arguments, _STOP_SECONDS).done:
             with contextlib.suppress(Exception):
                 self._receive(future)  # Which takes over its files, and so removes them.
-        if self._topic and self._connection.client.status == "running":
-            self._connection.client.unsubscribe_topic(self._topic)
+        with contextlib.suppress(ClusterError), self._connection.reporting_failure():
+            self._connection.client.run(keep_freed_memory, False, on_error="ignore")
+            if self._topic:
+                self._connection.client.unsubscribe_topic(self._topic)
 
     def _receive(self, future: Future) -> Done:
         own, rest = self._arguments.pop(future)

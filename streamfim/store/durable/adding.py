@@ -90,16 +90,19 @@ class Adder:
     def _is_continued(self, batch: Batch) -> bool:
         """Has what its file gained since gone to a batch of another name?"""
         others = (each for each in self._catalog.batches.values() if each is not batch)
-        return any((each.path, each.start) == (batch.path, batch.size) for each in others)
+        end = batch.path, batch.size
+        return any(each.start and (each.path, each.start) == end for each in others)
 
     def _start_of_correction(self, offer: Offer, batch: Batch) -> int:
         """Where a batch's rows begin in its corrected file, which may hold other batches too."""
-        is_continued = batch.size and self._is_continued(batch)
-        if offer.path != batch.path or not (batch.start or is_continued):
+        if offer.path != batch.path:
             return 0
-        for other in self._catalog.batches.values():
-            precedes = not is_continued and (other.path, other.size) == (batch.path, batch.start)
-            if precedes and measure(offer.file, other).extends:
+        others = (each for each in self._catalog.batches.values() if each is not batch)
+        before = [each for each in others if (each.path, each.size) == (batch.path, batch.start)]
+        if not self._is_continued(batch):
+            if not (batch.start and before):
+                return 0
+            if any(measure(offer.file, each).extends for each in before):
                 return batch.start
         raise InputError(
             f"{offer.name} holds the rows of several batches, and those of {batch.name} can no "
@@ -140,7 +143,7 @@ class Adder:
                 f"The last line of {offer.name} was unfinished when it was added. Add it once "
                 "without --name, which finishes that batch."
             )
-        if batch and batch.size and self._is_continued(batch):
+        if batch and self._is_continued(batch):
             raise InputError(
                 f"The rows of {offer.name} after the batch {batch.name} went to another batch. "
                 "Give a new --name."
