@@ -9,6 +9,7 @@ import os
 import threading
 import uuid
 import weakref
+from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar
@@ -146,11 +147,8 @@ class Stored(Generic[Record]):
 
     def _own(self, address: Address, folder: Folder) -> None:
         self._address, self._arrays = address, None
-        on_disk, size = self._scratch.on_disk, self.stored_bytes
-        on_disk.add(size)
-        self._free = weakref.finalize(
-            self, _unlink, address.path, folder, os.getpid(), on_disk, size
-        )
+        self._scratch.on_disk.add(size := self.stored_bytes)
+        self._free = weakref.finalize(self, self._scratch.remove, address.path, size, folder)
 
 
 class Scratch:
@@ -162,6 +160,9 @@ class Scratch:
         self.bytes_read = 0
         self.spilled_bytes = 0
         self.on_disk = Tally()
+        # While a cluster is at work, the files that it is to remove.
+        self.trash: deque[str] | None = None
+        self._owner = os.getpid()
         self._records: weakref.WeakSet[Stored] = weakref.WeakSet()
         self._folder = weakref.ref(lent) if lent else None
         self._lock = threading.Lock()
@@ -206,6 +207,14 @@ class Scratch:
                 folder = ScratchFolder(self.parent)
                 self._folder = weakref.ref(folder)
             return folder
+
+    def remove(self, path: str, size: int, folder: Folder) -> None:
+        """Remove a record's file. `folder` is an argument so that it outlives its files."""
+        self.on_disk.add(-size)
+        if (trash := self.trash) is not None:
+            trash.append(path)
+        elif os.getpid() == self._owner:  # A forked child must leave its parent's files.
+            Path(path).unlink(missing_ok=True)
 
     def count(self, read: int = 0, spilled: int = 0) -> None:
         """Add to the totals of the profile."""
@@ -263,10 +272,3 @@ def _write_arrow(path: Path, arrays: dict[str, np.ndarray]) -> dict[str, int]:
             name: written[name].values.buffers()[1].address - whole.address if len(array) else 0
             for name, array in arrays.items()
         }
-
-
-def _unlink(path: str, folder: Folder, owner: int, on_disk: Tally, size: int) -> None:
-    """Remove a file. `folder` is an argument so that it outlives its files."""
-    if os.getpid() == owner:
-        Path(path).unlink(missing_ok=True)
-        on_disk.add(-size)

@@ -2,6 +2,7 @@
 
 import contextlib
 import uuid
+from collections import deque
 from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 from streamfim.errors import ClusterError
 from streamfim.runtime.cluster.connection import Connection
 from streamfim.runtime.cluster.packing import Packed, pack
-from streamfim.runtime.cluster.worker import Report, Terms, run_task
+from streamfim.runtime.cluster.worker import Report, Terms, remove_files, run_task
 from streamfim.runtime.executor import Call, Done, Executor
 from streamfim.runtime.machine import keep_freed_memory
 from streamfim.runtime.progress import Progress
@@ -18,6 +19,7 @@ from streamfim.runtime.workspace import unseen
 
 _CHECK_SECONDS = 2
 _STOP_SECONDS = 5
+_TRASH_PER_TASK = 64
 
 
 class Workers(Executor):
@@ -37,6 +39,7 @@ class Workers(Executor):
             connection.client.run(keep_freed_memory, True, on_error="ignore")
         if self._topic:
             connection.client.subscribe_topic(self._topic, lambda event: progress.advance(event[1]))
+        self._trash = scratch.trash = deque[str]()
 
     def _starter(self, call: Call) -> Callable[[Any], Future]:
         task, work, shared = call
@@ -45,11 +48,14 @@ class Workers(Executor):
         parcel = (rest := pack(shared)).parcel()
 
         def start(job: Any) -> Future:
-            own = pack(job)
+            own, trash = pack(job), self._trash
+            removed = tuple(trash.popleft() for _ in range(min(len(trash), _TRASH_PER_TASK)))
             parcels = own.parcel(), parcel._replace(totals=rest.totals())
             with self._connection.reporting_failure():
                 key = f"{task.__name__.strip('_')}-{uuid.uuid4().hex}"  # As the dashboard shows it.
-                future = self._pool.submit(run_task, terms, task, *parcels, key=key)
+                future = self._pool.submit(
+                    run_task, terms._replace(trash=removed), task, *parcels, key=key
+                )
             self._arguments[future] = own, rest
             return future
 
@@ -62,6 +68,8 @@ class Workers(Executor):
 
     def close(self) -> None:
         self._lease.unlink(missing_ok=True)
+        self._scratch.trash = None
+        remove_files(self._trash)
         for future in wait(self._arguments, _STOP_SECONDS).done:
             with contextlib.suppress(Exception):
                 self._receive(future)  # Which takes over its files, and so removes them.

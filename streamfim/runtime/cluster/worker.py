@@ -3,7 +3,7 @@
 import contextlib
 import os
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -29,6 +29,7 @@ class Terms(NamedTuple):
     spare: int
     allowance: int
     progress_topic: str | None
+    trash: tuple[str, ...] = ()  # Files to remove first, which would be serial work elsewhere.
 
 
 class Report(NamedTuple):
@@ -43,6 +44,7 @@ class Report(NamedTuple):
 
 def run_task(terms: Terms, task: Callable, job: Parcel, shared: Parcel) -> Report:
     """Files get fresh names, so a second run of the same task disturbs nothing."""
+    remove_files(terms.trash)
     folder = Folder(terms.lease.parent)
     scratch = Scratch(Budget(terms.limit, terms.limit - terms.spare), folder.path.parent, folder)
     advanced = Tally()
@@ -61,6 +63,12 @@ def run_task(terms: Terms, task: Callable, job: Parcel, shared: Parcel) -> Repor
     totals = zip(own_tallies + tallies, job.totals + shared.totals, strict=True)
     tallied = [tally.total - before for tally, before in totals]
     return Report(result, tallied, done.seconds, scratch.bytes_read, scratch.spilled_bytes)
+
+
+def remove_files(paths: Iterable[str]) -> None:
+    """Remove scratch files that are of no more use."""
+    for path in paths:
+        Path(path).unlink(missing_ok=True)
 
 
 def first_out_of_reach(folder: Path, sources: list[Path]) -> Path | None:
