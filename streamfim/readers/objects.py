@@ -67,7 +67,7 @@ def text_of_object(cell: Any) -> str:
     """The text of an item. None and NaN have none, and 7.0 is 7. Raises `TypeError` for a list."""
     if isinstance(cell, bytes):
         return cell.decode(errors="surrogateescape")
-    if isinstance(cell, (*COLLECTIONS, dict)) or getattr(cell, "ndim", 0):
+    if isinstance(cell, (*COLLECTIONS, dict)) or getattr(cell, "ndim", 0) > 0:
         raise TypeError(f"an item cannot be a {type(cell).__name__}, as {cell!r:.40} is")
     if isinstance(cell, bool | np.bool_):
         return str(cell).lower()
