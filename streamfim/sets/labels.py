@@ -46,13 +46,14 @@ def texts_of(strings: pa.Array) -> Texts:
 class LabelTable:
     """Codes count up from 0 in the order that labels are first seen."""
 
-    def __init__(self) -> None:
+    def __init__(self, text_bytes: int = 0) -> None:
+        """Room for `text_bytes` takes no memory until it is used, and spares a copy of them all."""
         self._size = 0
         self._table = _Table(
             np.zeros(_slots_for(_FIRST_CAPACITY), np.uint32),
             np.zeros(_FIRST_CAPACITY, np.uint64),
             np.zeros(_FIRST_CAPACITY, np.int64),
-            np.empty(8 * _FIRST_CAPACITY, np.uint8),
+            np.empty(max(8 * _FIRST_CAPACITY, text_bytes), np.uint8),
         )
 
     def __len__(self) -> int:

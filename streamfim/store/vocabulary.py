@@ -38,7 +38,8 @@ def merge_vocabularies(
     work: Coordinator, vocabularies: Sequence[Stored[Vocabulary]], noun: str = "labels"
 ) -> Merged:
     """Labels with no count are dropped. It reserves the memory under the name `noun`."""
-    table, counts, all_codes = LabelTable(), np.zeros(0, np.int64), []
+    most_text = min(sum(each.size("text") for each in vocabularies), work.budget.limit)
+    table, counts, all_codes = LabelTable(most_text), np.zeros(0, np.int64), []
     unread = sum(vocabulary.size("counts") for vocabulary in vocabularies)
     for vocabulary in vocabularies:
         offsets, text, own_counts = vocabulary.load()
