@@ -51,6 +51,4 @@ def test_the_examples_of_a_page_run_and_its_links_lead_somewhere(page, monkeypat
 
 def test_the_command_reference_is_that_of_help():
     generated = subprocess.check_output([sys.executable, ROOT / "scripts/command_reference.py"])
-    # Releases of click break the lines differently.
-    pages = generated, (ROOT / "docs/commands.md").read_bytes()
-    assert len({b"".join(page.split()) for page in pages}) == 1, "Generate it again."
+    assert generated == (ROOT / "docs/commands.md").read_bytes(), "Generate it again."

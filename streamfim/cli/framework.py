@@ -41,8 +41,9 @@ class Command(click.Command):
     """A command with grouped help, whose expected failures print one message."""
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        options = [each for each in self.get_params(ctx) if isinstance(each, click.Option)]
         for group in _GROUPS:
-            members = [p for p in self.get_params(ctx) if getattr(p, "group", "Other") == group]
+            members = [p for p in options if getattr(p, "group", "Other") == group]
             if records := [record for p in members if (record := p.get_help_record(ctx))]:
                 with formatter.section(group):
                     formatter.write_dl(records, col_max=24)
