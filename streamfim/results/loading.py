@@ -16,10 +16,8 @@ from streamfim.results.rule_table import ROWS_PER_RULE, RuleTable, store_rules
 from streamfim.results.table import ItemsetTable, names_column
 from streamfim.runtime.arrays import to_arrow, to_numpy
 from streamfim.runtime.coordinator import Coordinator
-from streamfim.runtime.scratch import Stored, Values
-from streamfim.runtime.workspace import Workspace
 from streamfim.sets.labels import LabelTable, texts_of
-from streamfim.sets.recode import codes_for, recode
+from streamfim.sets.recode import codes_for
 from streamfim.sets.rows import (
     Parts,
     Sets,
@@ -28,6 +26,7 @@ from streamfim.sets.rows import (
     take,
 )
 from streamfim.sets.sink import store
+from streamfim.store.relabel import relabel
 
 
 def load_table(work: Coordinator, path: Path, kind: str | None = None) -> ItemsetTable | RuleTable:
@@ -100,13 +99,13 @@ class _Rows:
         labels = self._labels.labels().cast(pa.large_string())
         labels = labels.cast(pa.int64()) if self._integers else labels
         order = to_numpy(pc.sort_indices(labels))
-        codes = self._work.put(Values(codes_for(order, len(order))))
+        parts = relabel(self._work, self._parts, codes_for(order, len(order)))
         names = None
         if self._named:
             names = (
                 self._names.labels().cast(pa.large_string()).take(to_arrow(self._name_of[order]))
             )
-        return self._work.map(_recode, self._parts, codes), labels.take(to_arrow(order)), names
+        return parts, labels.take(to_arrow(order)), names
 
     def _sets(self, batch: pa.RecordBatch, column: str, counts: str) -> Sets:
         lists = batch[column]
@@ -132,7 +131,3 @@ def _counts(batch: pa.RecordBatch, column: str) -> np.ndarray | int:
     if batch[column].null_count or pc.min(batch[column]).as_py() < 0:
         raise ValueError(f"a row has no valid {column}")
     return to_numpy(batch[column].cast(pa.int64()))
-
-
-def _recode(work: Workspace, part: Stored[Sets], codes: Stored[Values]) -> Stored[Sets]:
-    return work.put(recode(part.load(), codes.load().values))

@@ -15,7 +15,7 @@ class DiskForecast:
 
     def __init__(self, scratch: Scratch, units: float, workers: int) -> None:
         self._scratch, self._units, self._workers = scratch, units, workers
-        self._before, self._done = self._stored(), Tally()
+        self._before, self._done = scratch.stored_bytes(), Tally()
 
     def advance(self, units: float) -> None:
         """Note progress, from any thread, and refuse if the disk will run out."""
@@ -24,7 +24,7 @@ class DiskForecast:
         if not _TELLING_SHARE * self._units <= done < self._units:
             return
         used, budget = self._scratch.on_disk.total, self._scratch.budget
-        coming = (self._stored() - self._before) * (self._units - done) / done
+        coming = (self._scratch.stored_bytes() - self._before) * (self._units - done) / done
         coming -= budget.held_limit - budget.held
         if coming > 0 and coming > (free := shutil.disk_usage(self._scratch.parent).free):
             raise OutputError(
@@ -33,6 +33,3 @@ class DiskForecast:
                 "`streamfim plan` estimates the whole. Choose a larger disk with "
                 "--temp-dir, or raise --memory."
             )
-
-    def _stored(self) -> float:
-        return self._scratch.on_disk.total + self._scratch.budget.held

@@ -90,11 +90,7 @@ class Profile:
                 self._step = None
                 step.bytes_read += scratch.bytes_read - read
                 step.spilled_bytes += scratch.spilled_bytes - spilled
-                step.record_bytes = self.record_bytes()
-
-    def record_bytes(self) -> int:
-        """The size of the records that are in use, in memory or on disk."""
-        return sum(record.stored_bytes for record in self._scratch.records())
+                step.record_bytes = scratch.stored_bytes()
 
     def to_dict(self) -> dict[str, Any]:
         """The form that `--profile run.json` writes."""

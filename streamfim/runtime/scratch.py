@@ -193,6 +193,10 @@ class Scratch:
         with self._lock:
             return list(self._records)
 
+    def stored_bytes(self) -> int:
+        """The size of the records that are in use, in memory or on disk."""
+        return int(self.on_disk.total) + self.budget.held
+
     def spill_down_to(self, size: int) -> None:
         """Move records to disk until those in memory take at most `size` bytes."""
         for stored in self.records():

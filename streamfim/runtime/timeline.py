@@ -4,7 +4,7 @@ import resource
 import sys
 from typing import NamedTuple
 
-import psutil
+from streamfim.runtime.machine import resident_bytes
 
 MOST_SAMPLES = 1000
 # Asking for the resident size at every step would slow a run of a few milliseconds.
@@ -50,13 +50,13 @@ class Gauge:
     """Reads the resident memory, without missing a new peak between two readings."""
 
     def __init__(self) -> None:
-        self._process, self._mark = psutil.Process(), _high_water_mark()
+        self._mark = _high_water_mark()
         self._resident, self._read_at = 0, -_FRESH_SECONDS
 
     def read(self, seconds: float) -> int:
         """The resident bytes now, or the process's peak if it set one since the last reading."""
         if seconds - self._read_at >= _FRESH_SECONDS:
-            self._resident, self._read_at = self._process.memory_info().rss, seconds
+            self._resident, self._read_at = resident_bytes(), seconds
         # An old mark says nothing: it may be from before the run, or from the parent process.
         before, self._mark = self._mark, _high_water_mark()
         return max(self._resident, self._mark if self._mark > before else 0)

@@ -11,6 +11,7 @@ from streamfim.runtime.coordinator import Coordinator
 from streamfim.runtime.scratch import Values
 from streamfim.sets.recode import DROPPED, codes_for
 from streamfim.store.baskets import Baskets
+from streamfim.store.relabel import codes_among
 
 # What Arrow takes to look a label up, beside its text.
 _LOOKUP_BYTES = 96
@@ -28,10 +29,7 @@ def share_labels(
     work.reserve("matching labels", size, "Matching the labels of the itemsets")
     if own.type != labels.type:
         own, labels = own.cast(pa.large_string()), labels.cast(pa.large_string())
-    places = pc.index_in(own, value_set=labels)
-    known = np.flatnonzero(to_numpy(places.is_valid().cast(pa.uint8())))
-    items = np.full(len(labels), DROPPED)
-    items[to_numpy(places.drop_null())] = known
+    items = codes_among(labels, own)
     if len(unknown := np.flatnonzero(items == DROPPED)):
         items[unknown] = len(own) + np.arange(len(unknown))
         baskets, renumbered = _with_more(work, baskets, own, labels.take(to_arrow(unknown)))

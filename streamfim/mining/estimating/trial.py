@@ -79,7 +79,7 @@ class Patience(Watch):
 
 def run_trial(work: Coordinator, baskets: Baskets, watch: Patience) -> Trial:
     """Count the itemsets that a run would find in these baskets."""
-    before, first_step = work.profile.record_bytes(), len(work.profile.steps)
+    before, first_step = work.scratch.stored_bytes(), len(work.profile.steps)
     if len(watch.goal.included):
         baskets = holding_included(work, baskets, watch)
     parts = search_families(work, baskets, Method(), watch)
