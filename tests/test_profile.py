@@ -9,7 +9,7 @@ from support import FIXTURES, following, letters
 
 import streamfim
 from streamfim.query.resources import Resources
-from streamfim.results.profile_page import write_profile
+from streamfim.results.pages.profile import write_profile
 from streamfim.runtime.budget import MB
 from streamfim.runtime.coordinator import Coordinator
 from streamfim.runtime.scratch import Values

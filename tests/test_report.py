@@ -7,7 +7,7 @@ from browser import opened
 from support import FIXTURES, letters
 
 import streamfim
-from streamfim.results import report
+from streamfim.results.pages import report
 
 MARKUP = '</script><img src="x" onerror="alert(1)"><a href="x">&amp;{{7*7}}<!--'
 

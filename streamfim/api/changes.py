@@ -12,9 +12,9 @@ from streamfim.errors import InputError, UsageError
 from streamfim.query.changes import Changes
 from streamfim.query.output import Output
 from streamfim.results.comparing import Recount, Side, compare
-from streamfim.results.loading import load_table
+from streamfim.results.loading.tables import load_table
 from streamfim.results.table import Table
-from streamfim.results.writers import write
+from streamfim.results.writing.output import write
 from streamfim.sets.rows import Parts
 from streamfim.store.durable.baselines import move_baseline
 from streamfim.store.durable.entries import Baseline

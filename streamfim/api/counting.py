@@ -18,7 +18,7 @@ from streamfim.query.options import refuse_unknown
 from streamfim.query.reading import Reading
 from streamfim.query.resources import Resources
 from streamfim.query.wording import counted
-from streamfim.results.loading import load_table
+from streamfim.results.loading.tables import load_table
 from streamfim.results.table import ItemsetTable, Table
 from streamfim.sets.sink import store
 from streamfim.store.baskets import unite

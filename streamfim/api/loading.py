@@ -9,7 +9,7 @@ from streamfim.query import values
 from streamfim.query.itemsets import ItemsetQuery
 from streamfim.query.options import refuse_unknown
 from streamfim.query.resources import Resources
-from streamfim.results.loading import load_table
+from streamfim.results.loading.tables import load_table
 from streamfim.results.rule_table import RuleTable
 
 

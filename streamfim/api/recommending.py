@@ -22,7 +22,7 @@ from streamfim.query.reading import Reading
 from streamfim.query.resources import Resources
 from streamfim.query.rules import Recommending, measure_name
 from streamfim.query.wording import counted
-from streamfim.results.loading import load_table
+from streamfim.results.loading.tables import load_table
 from streamfim.results.measures import named_measures, sorting_measure
 from streamfim.results.rule_table import RuleTable
 from streamfim.runtime.arrays import to_arrow

@@ -15,7 +15,7 @@ from streamfim.query.options import refuse_unknown
 from streamfim.query.output import Output
 from streamfim.results import display
 from streamfim.results.table import Table
-from streamfim.results.writers import write
+from streamfim.results.writing.output import write
 
 _ROWS_AT_ONCE = 4096
 

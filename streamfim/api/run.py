@@ -10,7 +10,7 @@ from streamfim.query.reading import Reading
 from streamfim.query.resources import Resources
 from streamfim.query.stores import CATALOG, is_store
 from streamfim.readers.paths import paths_of
-from streamfim.results.profile_page import write_profile
+from streamfim.results.pages.profile import write_profile
 from streamfim.runtime.atomic import check_writable
 from streamfim.runtime.coordinator import Coordinator
 

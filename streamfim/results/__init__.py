@@ -1,1 +1,1 @@
-"""Disk-backed tables of itemsets and rules, and their writers."""
+"""Disk-backed tables of itemsets, rules, recommendations and changes, with their measures."""

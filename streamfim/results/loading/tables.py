@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from streamfim.errors import InputError
 from streamfim.query.output import format_of
-from streamfim.results.files import READERS, RULE_COLUMNS
+from streamfim.results.loading.formats import READERS, RULE_COLUMNS
 from streamfim.results.measures import DEFAULT_MEASURES, MEASURES
 from streamfim.results.rule_table import ROWS_PER_RULE, RuleTable, store_rules
 from streamfim.results.table import ItemsetTable, names_column

@@ -9,7 +9,7 @@ import jinja2
 from streamfim.query.wording import counted, format_size, printable
 
 _TEMPLATES = jinja2.Environment(
-    loader=jinja2.PackageLoader("streamfim.results", "pages"),
+    loader=jinja2.PackageLoader("streamfim.results.pages"),
     autoescape=True,
     undefined=jinja2.StrictUndefined,
     trim_blocks=True,
@@ -19,7 +19,7 @@ _TEMPLATES.filters.update(counted=counted, size=format_size, printable=printable
 
 
 def write_page(file: BinaryIO, template: str, data: object, **values: object) -> None:
-    """Fill in a template of `pages/` that extends `base.html`. Its script gets `data` as `DATA`."""
+    """Fill in a template that extends `base.html`. Its script gets `data` as `DATA`."""
     page = _TEMPLATES.get_template(template).render(data=data, **values)
     # A file's name need not be valid Unicode.
     before, tag, after = page.encode(errors="replace").partition(b'<script id="plotly">')

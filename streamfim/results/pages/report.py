@@ -8,7 +8,7 @@ from streamfim.query.rules import RuleQuery
 from streamfim.results.display import NAMES_OF, hidden_columns, shorten
 from streamfim.results.measures import MEASURES
 from streamfim.results.ordering import ordered
-from streamfim.results.page import write_page
+from streamfim.results.pages.page import write_page
 from streamfim.results.table import Table
 from streamfim.runtime.workspace import Workspace
 

@@ -13,7 +13,7 @@ def write_profile(profile: dict[str, Any], path: Path) -> None:
     """Write one self-contained page if the suffix is `.html`, and otherwise JSON."""
     with replacing(path) as draft, draft.open("wb") as file:
         if format_of(path) == "html":
-            from streamfim.results.page import write_page
+            from streamfim.results.pages.page import write_page
 
             return_freed_memory()  # The page needs room of its own, within the limit.
             write_page(file, "profile.html", profile, profile=profile)

@@ -12,7 +12,7 @@ from streamfim.query.output import Output
 from streamfim.results.display import as_text
 from streamfim.results.ordering import ordered
 from streamfim.results.table import METADATA_KEY, Columns, Table, as_lists, small_type
-from streamfim.results.text import write_csv, write_fimi, write_json_lines
+from streamfim.results.writing.text import write_csv, write_fimi, write_json_lines
 from streamfim.runtime.arrays import to_arrow
 from streamfim.runtime.atomic import replacing
 from streamfim.runtime.workspace import Workspace
@@ -36,7 +36,7 @@ def write(work: Workspace, table: Table, output: Output) -> None:
             writer(work, table, sys.stdout.buffer)
             sys.stdout.buffer.flush()
         elif format == "db":
-            from streamfim.results.database import write_database
+            from streamfim.results.writing.database import write_database
 
             write_database(work, table, output.output)
         else:
@@ -91,7 +91,7 @@ def _with_dictionaries(table: Table, columns: Columns) -> pa.RecordBatch:
 
 
 def _write_html(work: Workspace, table: Table, file: BinaryIO) -> None:
-    from streamfim.results.report import write_report
+    from streamfim.results.pages.report import write_report
 
     write_report(work, table, file)
 

@@ -11,8 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from streamfim.results.database import CATALOG
 from streamfim.results.table import METADATA_KEY, names_column
+from streamfim.results.writing.database import CATALOG
 
 _SET_COLUMNS = ("items", "antecedent", "consequent")
 _LIST_COLUMNS = (*_SET_COLUMNS, *map(names_column, _SET_COLUMNS))

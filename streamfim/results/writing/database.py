@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from streamfim.errors import OutputError
 from streamfim.results.table import Columns, Table
-from streamfim.results.text import assemble, json_arrays, json_escaped, relabelled
+from streamfim.results.writing.text import assemble, json_arrays, json_escaped, relabelled
 from streamfim.runtime.atomic import replacing
 from streamfim.runtime.workspace import Workspace
 from streamfim.sets.rows import Sets, allocate

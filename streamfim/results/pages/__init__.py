@@ -1,0 +1,1 @@
+"""Web pages: the report of a result, and the profile of a run."""
