@@ -28,9 +28,9 @@ from support import PLANS, following
 
 from streamfim import MemoryLimitError
 from streamfim.api.run import Run
-from streamfim.readers import texts
-from streamfim.readers.coding import Coder
+from streamfim.readers.cells.coding import Coder
 from streamfim.readers.opening import open_source
+from streamfim.readers.text import texts
 
 ITEMS = ["whole milk", "007", "7", "NA", "café, noir", '12" pizza', "柜子", "2024-01-02"]
 _random = random.Random(1)

@@ -6,9 +6,9 @@ from typing import Any
 from streamfim.api.run import Run
 from streamfim.errors import InputError
 from streamfim.query.wording import counted
-from streamfim.readers.columns import listed
 from streamfim.readers.paths import name_of
 from streamfim.readers.source import Source
+from streamfim.readers.tables.columns import listed
 from streamfim.store.baskets import Baskets, unite
 from streamfim.store.ingest import ingest
 from streamfim.store.lookalikes import lookalike_notices

@@ -9,11 +9,12 @@ from typing import Any
 
 from streamfim.errors import InputError
 from streamfim.query.reading import AmbiguousInputError, Reading
-from streamfim.readers.coding import Coder
-from streamfim.readers.columnar import arrow_file_table, parquet_table
-from streamfim.readers.columns import listed
-from streamfim.readers.frames import open_object
-from streamfim.readers.json_lines import is_json_lines, json_table
+from streamfim.readers.cells.coding import Coder
+from streamfim.readers.formats.columnar import arrow_file_table, parquet_table
+from streamfim.readers.formats.json_lines import is_json_lines, json_table
+from streamfim.readers.formats.plain_text import open_lines
+from streamfim.readers.layouts.pieces import TablePiece
+from streamfim.readers.layouts.roles import assign_roles
 from streamfim.readers.paths import (
     format_of,
     is_named_as_plain_text,
@@ -21,13 +22,12 @@ from streamfim.readers.paths import (
     paths_of,
     reading_file,
 )
-from streamfim.readers.roles import assign_roles
-from streamfim.readers.separators import separated_by, separator_choice
+from streamfim.readers.python.sources import open_object
 from streamfim.readers.source import Coded, Opened, Piece, Source
-from streamfim.readers.table_pieces import TablePiece
-from streamfim.readers.tables import Table
-from streamfim.readers.text_files import open_lines
-from streamfim.readers.texts import EVERYTHING, open_text
+from streamfim.readers.tables.columns import listed
+from streamfim.readers.tables.table import Table
+from streamfim.readers.text.separators import separated_by, separator_choice
+from streamfim.readers.text.texts import EVERYTHING, open_text
 from streamfim.runtime.coordinator import Coordinator
 from streamfim.runtime.workspace import Workspace
 
@@ -99,12 +99,12 @@ def _open_file(
     elif part.start:
         raise InputError(f"{path} is {form}, which can only be read whole.")
     elif form == "SQLite":
-        from streamfim.readers.databases import sqlite_table
+        from streamfim.readers.formats.sqlite import sqlite_table
 
         with sqlite_table(work, path, reading) as table:
             yield table
     elif form == "xlsx":
-        from streamfim.readers.sheets import open_sheet
+        from streamfim.readers.formats.excel import open_sheet
 
         with open_sheet(path, reading) as text:
             yield open_lines(work, text, dataclasses.replace(reading, separator=","))

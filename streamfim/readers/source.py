@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 
 import pyarrow as pa
 
-from streamfim.readers.coding import Coder
+from streamfim.readers.cells.coding import Coder
 from streamfim.runtime.workspace import Workspace
 from streamfim.sets.rows import Sets
 

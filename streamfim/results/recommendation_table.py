@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from streamfim.readers.cleaning import JOINT
+from streamfim.readers.cells.cleaning import JOINT
 from streamfim.results.rule_table import ROWS_PER_RULE, RuleTable
 from streamfim.results.table import Columns, small_type
 from streamfim.runtime.arrays import starts_of, to_arrow

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamfim.readers.cleaning import end_to_end
-from streamfim.readers.coding import LeftOut, make_sets
+from streamfim.readers.cells.cleaning import end_to_end
+from streamfim.readers.cells.coding import LeftOut, make_sets
 from streamfim.readers.source import block_bytes
 from streamfim.runtime.scratch import Stored, Values
 from streamfim.runtime.workspace import Workspace

@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 
 from streamfim.query.reading import Reading
 from streamfim.query.wording import counted
-from streamfim.readers.cleaning import end_to_end
-from streamfim.readers.coding import LeftOut
+from streamfim.readers.cells.cleaning import end_to_end
+from streamfim.readers.cells.coding import LeftOut
 from streamfim.readers.opening import open_source
 from streamfim.readers.source import Source
-from streamfim.readers.texts import EVERYTHING
+from streamfim.readers.text.texts import EVERYTHING
 from streamfim.runtime.coordinator import Coordinator
 from streamfim.runtime.scratch import Stored
 from streamfim.sets.recode import DROPPED

@@ -5,7 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from streamfim.query.wording import counted
-from streamfim.readers.columns import shortened
+from streamfim.readers.tables.columns import shortened
 from streamfim.runtime.arrays import to_arrow
 from streamfim.sets.labels import texts_of
 from streamfim.store.vocabulary import hashes_of

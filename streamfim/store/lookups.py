@@ -10,11 +10,11 @@ import pyarrow as pa
 
 from streamfim.errors import InputError
 from streamfim.query.reading import AmbiguousInputError, Reading
-from streamfim.readers.cleaning import BadCellError, Cleaner
-from streamfim.readers.columns import find_column, listed, matching
-from streamfim.readers.names import NameTally, Pairs
+from streamfim.readers.cells.cleaning import BadCellError, Cleaner
+from streamfim.readers.cells.names import NameTally, Pairs
 from streamfim.readers.opening import open_each
-from streamfim.readers.tables import Table, flat_column
+from streamfim.readers.tables.columns import find_column, listed, matching
+from streamfim.readers.tables.table import Table, flat_column
 from streamfim.runtime.arrays import to_arrow
 from streamfim.runtime.coordinator import Coordinator
 from streamfim.runtime.scratch import Stored, Values

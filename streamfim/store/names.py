@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from streamfim.readers.cleaning import end_to_end, joined
-from streamfim.readers.names import Pairs
+from streamfim.readers.cells.cleaning import end_to_end, joined
+from streamfim.readers.cells.names import Pairs
 from streamfim.runtime.arrays import to_arrow, to_numpy
 from streamfim.runtime.coordinator import Coordinator
 from streamfim.runtime.scratch import Stored

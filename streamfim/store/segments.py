@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from streamfim.readers.cleaning import end_to_end
-from streamfim.readers.coding import Coder, LeftOut
+from streamfim.readers.cells.cleaning import end_to_end
+from streamfim.readers.cells.coding import Coder, LeftOut
 from streamfim.readers.source import Piece, Source, block_bytes
 from streamfim.runtime.arrays import to_arrow
 from streamfim.runtime.coordinator import Coordinator

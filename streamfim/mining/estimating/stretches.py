@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from streamfim.readers.blocks import PADDING, Block, FileRange
-from streamfim.readers.lines import Lines
+from streamfim.readers.formats.lines import Lines
 from streamfim.readers.paths import reading_file
 from streamfim.readers.source import Source, block_bytes
+from streamfim.readers.text.blocks import PADDING, Block, FileRange
 from streamfim.runtime.workspace import Workspace
 
 # Neighbouring lines are alike in a sorted file, so stretches are as short as time allows.

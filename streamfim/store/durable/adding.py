@@ -14,7 +14,7 @@ from streamfim.query.reading import Reading
 from streamfim.query.stores import Adding, storable
 from streamfim.readers.opening import require_one_separator
 from streamfim.readers.paths import STANDARD_INPUT, is_text, name_of, suffix_of
-from streamfim.readers.streams import open_bytes
+from streamfim.readers.text.streams import open_bytes
 from streamfim.runtime.coordinator import Coordinator
 from streamfim.store.durable.contents import Measured, measure, require_unchanged, stamp_of
 from streamfim.store.durable.entries import Batch, Content, Seen

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from streamfim.errors import InputError
 from streamfim.readers.paths import reading_file
-from streamfim.readers.streams import open_bytes
+from streamfim.readers.text.streams import open_bytes
 from streamfim.store.durable.entries import Batch, Seen
 
 _BLOCK_BYTES = 1 << 20

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from streamfim.readers.cleaning import end_to_end
+from streamfim.readers.cells.cleaning import end_to_end
 from streamfim.runtime.workspace import Workspace
 from streamfim.sets.rows import Sets
 from streamfim.store.durable.entries import File, SavedRows

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from streamfim.readers.cleaning import end_to_end
+from streamfim.readers.cells.cleaning import end_to_end
 from streamfim.runtime.arrays import cut
 from streamfim.runtime.coordinator import Coordinator
 from streamfim.runtime.jit import kernel, unsigned

@@ -1,0 +1,1 @@
+"""Single values: their text, their cleaning, and their codes."""

@@ -1,0 +1,1 @@
+"""Frames, matrices and iterables. Each gives a table, or baskets."""

@@ -1,0 +1,98 @@
+"""pandas' data frames, a slice at a time. Their own Arrow stream would copy the whole frame."""
+
+import dataclasses
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from streamfim.errors import InputError
+from streamfim.query.reading import Reading
+from streamfim.readers.cells.objects import column_of
+from streamfim.readers.guessing.advice import is_named_like_an_id
+from streamfim.readers.python.matrices import (
+    dense_stretch,
+    open_matrix,
+    row_ranges,
+    sparse_stretches,
+)
+from streamfim.readers.source import Opened
+from streamfim.readers.tables.batches import (
+    arrow_table,
+    rows_per_block,
+    sample_rows,
+    stored_batches,
+)
+from streamfim.readers.tables.columns import matching
+from streamfim.readers.tables.table import Part, Table
+from streamfim.runtime.workspace import Workspace
+
+_NAME = "The frame"
+
+
+def open_frame(work: Workspace, frame: pd.DataFrame, reading: Reading) -> Opened | Table:
+    """The index is no column, unless an option names it."""
+    if _is_matrix(frame, reading):
+        if all(
+            isinstance(kind, pd.SparseDtype) and not kind.fill_value > 0 for kind in frame.dtypes
+        ):
+            stretches = sparse_stretches(
+                work, [each.array for _, each in frame.items()], len(frame)
+            )
+        else:
+            slices = (frame.iloc[rows] for rows in row_ranges(work, frame.shape))
+            stretches = (dense_stretch(_numbers(each)) for each in slices)
+        return open_matrix(work, stretches, reading, list(frame.columns))
+    named = [n for n in frame.index.names if n not in frame and matching(reading.columns, str(n))]
+    frame = frame.reset_index(named) if named else frame
+    first = _batch(frame.iloc[: sample_rows(frame.shape[1])])
+
+    def parts(numbers: Sequence[int]) -> Iterator[Part]:
+        size = first.select(list(numbers)).nbytes
+        step = rows_per_block(work, first.num_rows, size, len(numbers))
+        starts = range(0, len(frame), step)
+        batches = (_batch(frame.iloc[at : at + step].iloc[:, list(numbers)]) for at in starts)
+        return stored_batches(work, _NAME, batches, numbers)
+
+    table = arrow_table(_NAME, "a data frame", first.schema, lambda: first, parts)
+    numbered = all(isinstance(name, int | np.integer) for name in frame.columns)
+    return dataclasses.replace(table, numbers_as_names=numbered)
+
+
+def _is_matrix(frame: pd.DataFrame, reading: Reading) -> bool:
+    """Is it one-hot, with every column an item and none in doubt?"""
+    if reading.columns or reading.missing or reading.layout not in (None, "one-hot") or frame.empty:
+        return False
+    kinds = {kind.kind for kind in set(frame.dtypes)}
+    if kinds == {"b"}:
+        return True
+    if not kinds <= set("biuf") or any(is_named_like_an_id(str(name)) for name in frame.columns):
+        return False
+    first = frame.iloc[: sample_rows(frame.shape[1])]
+    return "Unnamed: 0" not in frame and (
+        bool(reading.layout or np.isin(_numbers(first), (0, 1)).all())
+    )
+
+
+def _numbers(frame: pd.DataFrame) -> np.ndarray:
+    matrix = frame.to_numpy()
+    return frame.to_numpy(float, na_value=0) if matrix.dtype.kind in "Of" else matrix
+
+
+def _batch(frame: pd.DataFrame) -> pa.RecordBatch:
+    try:
+        columns = [_column(series) for _, series in frame.items()]
+    except TypeError as error:
+        raise InputError(f"In the frame, {error}. Use text or integers.") from None
+    return pa.record_batch(columns, names=list(map(str, frame.columns)))
+
+
+def _column(series: Any) -> pa.Array:
+    series = series.sparse.to_dense() if isinstance(series.dtype, pd.SparseDtype) else series
+    kind = series.cat.categories.dtype if series.dtype == "category" else series.dtype
+    if isinstance(kind, pd.IntervalDtype | pd.PeriodDtype):  # Arrow would keep only their numbers.
+        series = series.astype("category").cat.rename_categories(str)
+    column = column_of(series)
+    return column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column

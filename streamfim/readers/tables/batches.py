@@ -1,0 +1,164 @@
+"""Tables whose rows are Arrow's record batches."""
+
+import functools
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from streamfim.errors import InputError
+from streamfim.readers.cells.cleaning import BadCellError, as_bytes
+from streamfim.readers.source import block_bytes
+from streamfim.readers.tables.table import (
+    INDEX_NAMES,
+    SAMPLE_CELLS,
+    SAMPLE_ROWS,
+    Cells,
+    Part,
+    Rows,
+    Table,
+    is_list,
+)
+from streamfim.runtime.arrays import starts_of, to_arrow, to_numpy, view_buffer
+from streamfim.runtime.scratch import Stored, Values
+from streamfim.runtime.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class BatchRows:
+    """The rows of a record batch, whose columns have these numbers in their table."""
+
+    batch: pa.RecordBatch
+    numbers: Sequence[int]
+    name: str
+    place_of: Callable[[int], str]
+
+    def __len__(self) -> int:
+        return self.batch.num_rows
+
+    def column(self, number: int) -> pa.Array:
+        return plain(self.batch.column(self.numbers.index(number)))
+
+    def cells(self, skipped: Collection[int]) -> Iterator[Cells]:
+        # Columns of a type are stacked, so that a wide table costs no more than a long one.
+        by_type = defaultdict(list)
+        for number, column in zip(self.numbers, self.batch.columns, strict=True):
+            if number not in skipped:
+                by_type[(column := plain(column)).type].append((number, column))
+        for stack in by_type.values():
+            numbers, columns = zip(*stack, strict=True)
+            yield Cells(pa.concat_arrays(columns), functools.partial(self._locate, numbers))
+
+    def _locate(self, numbers: tuple, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        columns, rows = np.divmod(positions, len(self))
+        return rows, np.array(numbers)[columns]
+
+    def place(self, row: int) -> str:
+        return self.place_of(row)
+
+    def explain(self, error: BadCellError) -> InputError:
+        return InputError(f"{self.name} has the cell {error.args[0][:40]!r}: {error.args[1]}")
+
+
+def counted_rows(batch: pa.RecordBatch, numbers: Sequence[int], name: str, before: int) -> Rows:
+    """Rows that are known by their number."""
+    return BatchRows(batch, numbers, name, lambda row: f"{name}, row {before + row + 1}")
+
+
+@dataclass(frozen=True)
+class StoredBatch:
+    """Rows from a stream, which only the coordinator could read."""
+
+    name: str
+    rows_before: int
+    numbers: Sequence[int]
+    message: Stored[Values]
+
+    @property
+    def size(self) -> int:
+        return self.message.loaded_bytes
+
+    def rows(self, work: Workspace) -> Iterator[Rows]:
+        (batch,) = pa.ipc.open_stream(pa.py_buffer(self.message.load().values))
+        yield counted_rows(batch, self.numbers, self.name, self.rows_before)
+
+
+def stored_batches(
+    work: Workspace, name: str, batches: Iterable[pa.RecordBatch], numbers: Sequence[int]
+) -> Iterator[StoredBatch]:
+    """Cut a stream of batches, which have these columns of their table, into parts."""
+    done = 0
+    for batch in batches:
+        step = rows_per_block(work, batch.num_rows, batch.nbytes, batch.num_columns)
+        for start in range(0, batch.num_rows, step):
+            columns = [plain(column) for column in batch.slice(start, step).columns]
+            rows = pa.record_batch(columns, names=batch.schema.names)
+            with pa.ipc.new_stream(sink := pa.BufferOutputStream(), rows.schema) as writer:
+                writer.write_batch(rows)
+            message = work.put(Values(view_buffer(sink.getvalue())))
+            yield StoredBatch(name, done + start, numbers, message)
+        done += batch.num_rows
+
+
+def rows_per_block(work: Workspace, rows: int, size: int, columns: int) -> int:
+    """How many rows make a block, if so many take `size` bytes. No cell counts for under two."""
+    return max(1, int(block_bytes(work) / max(size / max(1, rows), 2 * columns, 8)))
+
+
+def plain(column: pa.Array) -> pa.Array:
+    """A column without dictionaries or views, whose slices would drag all their data along.
+
+    A null in place of a list becomes an empty list.
+    """
+    if pa.types.is_dictionary(column.type):
+        return plain(column.dictionary).take(column.indices)
+    if is_list(column.type):
+        offsets = starts_of(to_numpy(column.value_lengths().fill_null(0)))
+        return pa.LargeListArray.from_arrays(to_arrow(offsets), plain(column.flatten()))
+    if isinstance(column, pa.ExtensionArray):
+        return plain(column.storage)
+    return column.cast(pa.large_string()) if column.type == pa.string_view() else column
+
+
+def sample_rows(columns: int) -> int:
+    """How many rows of a table are enough to tell what it is."""
+    return max(8, min(SAMPLE_ROWS, SAMPLE_CELLS // max(1, columns)))
+
+
+def sample_of(batch: pa.RecordBatch | None) -> list[list[str]]:
+    """The first rows of a batch as text. A list or a record reads as `[]`."""
+    if batch is None:
+        return []
+    batch = batch.slice(0, sample_rows(batch.num_columns))
+    columns = [
+        [b"[]"] * len(column)
+        if pa.types.is_nested(column.type)
+        else as_bytes(plain(column)).to_pylist()
+        for column in batch.columns
+    ]
+    return [
+        [cell.decode(errors="replace").strip() for cell in row]
+        for row in zip(*columns, strict=True)
+    ]
+
+
+def arrow_table(
+    name: str,
+    form: str,
+    schema: pa.Schema,
+    first_batch: Callable[[], pa.RecordBatch | None],
+    parts: Callable[[Sequence[int]], Iterable[Part]],
+) -> Table:
+    """A table whose columns have Arrow types."""
+    indexes = [*(schema.pandas_metadata or {}).get("index_columns", []), *INDEX_NAMES]
+    return Table(
+        name,
+        form,
+        schema.names,
+        functools.cache(lambda: sample_of(first_batch())),
+        lambda numbers: parts(range(len(schema)) if numbers is None else numbers),
+        lists=[number for number, kind in enumerate(schema.types) if is_list(kind)],
+        indexes=[number for number, column in enumerate(schema.names) if column in indexes],
+    )

@@ -1,0 +1,1 @@
+"""Bytes as lines and fields: decompressed, decoded, cut into blocks and split."""
