@@ -23,7 +23,7 @@ from streamfim.results.table import ItemsetTable, Table
 from streamfim.sets.sink import store
 from streamfim.store.baskets import unite
 from streamfim.store.ingest import ingest
-from streamfim.store.relabelling import share_labels
+from streamfim.store.relabel import share_labels
 
 
 class Closures(Result):

@@ -14,15 +14,14 @@ from streamfim.sets.rows import Parts, Sets, lengths_of, row_count, where
 from streamfim.sets.sink import store
 from streamfim.sets.sort import sort_parts
 from streamfim.store.baskets import Baskets
+from streamfim.store.relabel import items_used
 
 
 def count_itemsets(
     work: Workspace, baskets: Baskets, itemsets: Parts, counter: str = "auto"
 ) -> Parts:
     """The same non-empty rows in the same parts, with their counts in the baskets."""
-    used = np.zeros(len(baskets.item_counts), bool)
-    for part in itemsets:
-        used[part.load().items] = True
+    used = items_used(itemsets, len(baskets.item_counts))
     ranking = rank_items(work, baskets.item_counts, used)
     ranked = work.map(rarest_first, itemsets, ranking.ranks, len(ranking.items))
     longer = sort_parts(work, work.flat_map(_distinct_longer, ranked), BY_ITEMS)

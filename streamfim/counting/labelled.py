@@ -14,7 +14,8 @@ from streamfim.sets.recode import DROPPED
 from streamfim.sets.rows import Parts, Sets
 from streamfim.store.baskets import Baskets
 from streamfim.store.durable.snapshot import Snapshot
-from streamfim.store.relabel import Labelled, codes_among, relabel
+from streamfim.store.relabel import Labelled, relabel
+from streamfim.store.vocabulary import positions_in
 
 # Gives a part for each part, whose rows have their counts in the baskets.
 Count = Callable[[Workspace, Baskets, Labelled], Parts]
@@ -22,7 +23,7 @@ Count = Callable[[Workspace, Baskets, Labelled], Parts]
 
 def count_labelled(work: Workspace, baskets: Baskets, itemsets: Labelled) -> Parts:
     """The `Count` for any itemsets."""
-    codes = codes_among(itemsets.labels, baskets.labels)
+    codes = positions_in(baskets.labels, itemsets.labels)
     # A label that the baskets lack becomes a further item, which none of them holds.
     absent = np.flatnonzero(codes == DROPPED)
     codes[absent] = len(baskets.item_counts) + np.arange(len(absent))
@@ -33,7 +34,7 @@ def count_labelled(work: Workspace, baskets: Baskets, itemsets: Labelled) -> Par
 
 def count_ranked(work: Workspace, baskets: Baskets, candidates: Labelled) -> Parts:
     """The `Count` for rows that are `Candidates` already, with their labels by rank."""
-    ranks = np.append(codes_among(baskets.labels, candidates.labels), DROPPED)
+    ranks = np.append(positions_in(candidates.labels, baskets.labels), DROPPED)
     surveyed = survey(work, candidates.parts, len(candidates.labels))
     return count_candidates(work, baskets.chunks, work.put(Values(ranks)), surveyed)[0]
 

@@ -6,11 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from streamfim.runtime.arrays import to_numpy
 from streamfim.runtime.coordinator import Coordinator
 from streamfim.runtime.jit import kernel, signed
 from streamfim.runtime.scratch import Stored, Values
-from streamfim.sets.labels import LabelTable, Texts, text_key, texts_of
+from streamfim.sets.labels import LabelTable, Texts, text_key
 from streamfim.sets.recode import DROPPED
 
 # An item's count, its place in the order of the labels, and that order's inverse.
@@ -59,13 +61,23 @@ def merge_vocabularies(
     return Merged(table.labels(), counts, all_codes)
 
 
+def as_text(labels: pa.Array) -> pa.Array:
+    """Labels in the type in which any two can be compared."""
+    return labels.cast(pa.large_string())
+
+
 def positions_in(labels: pa.Array, wanted: pa.Array) -> np.ndarray:
-    """Where each wanted text is among distinct labels, or `DROPPED`."""
-    table = LabelTable()
-    table.code(texts_of(labels))
-    codes = table.code(texts_of(wanted))
-    codes[codes >= len(labels)] = DROPPED
-    return codes
+    """Where each wanted label is among distinct ones, or `DROPPED`. They are compared as text."""
+    labels, wanted = as_text(labels), as_text(wanted)
+    places = None
+    if len(wanted) < len(labels):  # Hash only the shorter list: the longer may fill the budget.
+        places = pc.indices_nonzero(pc.is_in(labels, wanted))
+        labels = labels.take(places)
+    found = pc.index_in(wanted, labels)
+    found = found if places is None else places.take(found)
+    positions = np.full(len(wanted), DROPPED)
+    positions[to_numpy(pc.indices_nonzero(found.is_valid()))] = to_numpy(found.drop_null())
+    return positions
 
 
 class LabelGauge:

@@ -13,7 +13,7 @@ from streamfim.runtime.workspace import Workspace
 from streamfim.sets.recode import DROPPED
 from streamfim.sets.rows import Parts, row_count
 from streamfim.store.baskets import Baskets
-from streamfim.store.relabel import codes_among
+from streamfim.store.vocabulary import positions_in
 
 _SPARE_ITEMSETS = 20_000
 # An itemset that just missed being kept strays above its expected count by some deviations. Among
@@ -26,7 +26,7 @@ def bound_unknown(work: Workspace, known: Known, baskets: Baskets, counted: Part
 
     Where more itemsets have some count than known ones do, an unknown one has it.
     """
-    known_items = codes_among(baskets.labels, known.rows.labels) != DROPPED
+    known_items = positions_in(known.rows.labels, baskets.labels) != DROPPED
     baskets = dataclasses.replace(baskets, item_counts=baskets.item_counts * known_items)
     expected = known.coverage.support * baskets.count
     deviations = max(1, math.log(row_count(counted) + 1, _ITEMSETS_PER_DEVIATION))

@@ -19,7 +19,7 @@ from streamfim.sets.rows import Parts, Sets, from_lengths, where
 from streamfim.sets.sink import store
 from streamfim.store.baskets import Baskets
 from streamfim.store.matching import match_items
-from streamfim.store.relabel import codes_among
+from streamfim.store.vocabulary import positions_in
 
 
 def longest_needed(query: ItemsetQuery) -> int | None:
@@ -37,7 +37,7 @@ def require_fit(known: Known, baskets: Baskets, query: ItemsetQuery, min_count: 
             f"the kept counts are complete only above {known.coverage.layers[0].bound:,}, "
             f"and the threshold is {min_count:,}"
         )
-    counts, codes = allowed_counts(baskets, query), codes_among(known.rows.labels, baskets.labels)
+    counts, codes = allowed_counts(baskets, query), positions_in(baskets.labels, known.rows.labels)
     counts[codes[codes != DROPPED]] = 0
     if unknown := np.count_nonzero(counts >= min_count):
         raise UnprovenError(f"no counts were kept for {counted(int(unknown), 'frequent item')}")
@@ -48,7 +48,7 @@ def result_from(
 ) -> ItemsetTable:
     """The result, supposing that all the itemsets that reach `min_count` are known."""
     limits = limits_of(query, baskets.count)._replace(min_count=min_count)
-    counts, codes = allowed_counts(baskets, query), codes_among(known.rows.labels, baskets.labels)
+    counts, codes = allowed_counts(baskets, query), positions_in(baskets.labels, known.rows.labels)
     codes[np.append(counts, 0).take(codes, mode="clip") < min_count] = DROPPED
     with work.step("select"):
         items = np.flatnonzero(counts >= min_count)

@@ -11,7 +11,8 @@ from streamfim.sets.rows import Sets
 from streamfim.store.durable.entries import File, SavedRows
 from streamfim.store.durable.files import Files
 from streamfim.store.durable.segments import strings_of
-from streamfim.store.relabel import Labelled, as_text
+from streamfim.store.relabel import Labelled
+from streamfim.store.vocabulary import as_text
 
 
 class _Texts(NamedTuple):
