@@ -1,4 +1,4 @@
-"""Write seeded synthetic baskets, about ten items each, in FIMI's space-separated form.
+"""Write seeded synthetic baskets in FIMI's space-separated form.
 
 python scripts/generate.py zipf baskets.dat --baskets 5000000
 """
@@ -57,7 +57,7 @@ def bundled(
 
 
 def zipf(setup: np.random.Generator) -> Draw:
-    """100,000 items with Zipf popularity, and 1,000 bundles of three to six."""
+    """Baskets of about ten: 100,000 items with Zipf popularity, and 1,000 bundles of three to six."""
     popularity = 1 / np.arange(1, 100_001)
     return bundled(popularity, setup.integers(3, 7, 1000), np.ones(1000), 9.5, 0.4, 0.9, setup)
 
@@ -75,7 +75,36 @@ def uniform(setup: np.random.Generator) -> Draw:
     return bundled(popularity, setup.integers(3, 7, 2000), np.ones(2000), 9, 0.3, 0.9, setup)
 
 
-SHAPES = {"zipf": zipf, "quest": quest, "uniform": uniform}
+def documents(setup: np.random.Generator) -> Draw:
+    """Long baskets of very uneven length: 200,000 Zipf words, half from one of 100 topics."""
+    word = weighted(1 / np.arange(1, 200_001))
+    topic_word, topic = weighted(1 / np.arange(1, 501)), weighted(1 / np.arange(1, 101))
+    topics = setup.integers(50, 20_000, (100, 500))
+
+    def draw(rng: np.random.Generator, baskets: int) -> tuple[np.ndarray, np.ndarray]:
+        owners = np.repeat(np.arange(baskets), 1 + rng.lognormal(3.8, 0.9, baskets).astype(int))
+        on_topic = topics[topic(rng, baskets)[owners], topic_word(rng, len(owners))]
+        return np.tile(owners, 2), np.append(word(rng, len(owners)), on_topic)
+
+    return draw
+
+
+def table(setup: np.random.Generator) -> Draw:
+    """A dense table: 36 columns of skewed values, which depend on one of eight hidden classes."""
+    columns, values = 36, 12
+    usual = setup.geometric(0.75, (8, columns)).clip(1, values) - 1
+    noise = setup.uniform(0.02, 0.6, columns)
+
+    def draw(rng: np.random.Generator, baskets: int) -> tuple[np.ndarray, np.ndarray]:
+        cells = usual[rng.geometric(0.4, baskets).clip(1, len(usual)) - 1]
+        odd = rng.random(cells.shape) < noise
+        cells[odd] = rng.geometric(0.35, odd.sum()).clip(1, values) - 1
+        return np.arange(baskets).repeat(columns), (cells + values * np.arange(columns)).ravel()
+
+    return draw
+
+
+SHAPES = {shape.__name__: shape for shape in (zipf, quest, uniform, documents, table)}
 
 
 def basket_lists(shape: str, baskets: int, seed: int = 1, part: int = 0) -> Iterator[pa.ListArray]:
