@@ -57,7 +57,7 @@ def bundled(
 
 
 def zipf(setup: np.random.Generator) -> Draw:
-    """Baskets of about ten: 100,000 items with Zipf popularity, and 1,000 bundles of three to six."""
+    """100,000 items with Zipf popularity, and 1,000 bundles of three to six."""
     popularity = 1 / np.arange(1, 100_001)
     return bundled(popularity, setup.integers(3, 7, 1000), np.ones(1000), 9.5, 0.4, 0.9, setup)
 

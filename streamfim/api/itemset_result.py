@@ -45,7 +45,7 @@ class Itemsets(Result):
         >>> len(streamfim.mine([["milk", "bread"]], min_count=1, kind="closed").expand())
         3
         """
-        from streamfim.mining.expansion import expand_table
+        from streamfim.mining.expanding.expansion import expand_table
 
         refuse_unknown(options, Derivation)
         given = {"max_results": self.query.max_results} if self.query else {}

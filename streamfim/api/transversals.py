@@ -8,8 +8,8 @@ import numpy as np
 
 from streamfim.api.run import Run
 from streamfim.errors import TooManyResultsError, UsageError
-from streamfim.mining.incidence import SetSystem, add_rows, words_for
-from streamfim.mining.transversals import Hypergraph, list_transversals
+from streamfim.mining.hypergraphs.incidence import SetSystem, add_rows, words_for
+from streamfim.mining.hypergraphs.transversals import Hypergraph, list_transversals
 from streamfim.query.itemsets import Derivation
 from streamfim.query.options import refuse_unknown
 from streamfim.query.resources import Resources

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from streamfim.mining.families import rows_of
+from streamfim.mining.depth_first.families import rows_of
 from streamfim.mining.limits import Goal
 from streamfim.runtime.scratch import Stored
 from streamfim.runtime.workspace import Workspace

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from streamfim.counting.ranking import deal, ranked_baskets
-from streamfim.mining.limits import Watch
+from streamfim.mining.watch import Watch
 from streamfim.runtime.scratch import Stored, Values
 from streamfim.runtime.workspace import Workspace
 from streamfim.sets.recode import DROPPED

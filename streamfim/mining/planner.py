@@ -7,8 +7,9 @@ from functools import partial
 import numpy as np
 
 from streamfim.errors import UsageError
-from streamfim.mining.limits import BORDER, Watch, limits_of
+from streamfim.mining.limits import BORDER, limits_of
 from streamfim.mining.top import first_with_ties, most_frequent
+from streamfim.mining.watch import Watch
 from streamfim.query.itemsets import KINDS_OF, ItemsetQuery, Method
 from streamfim.results.table import ItemsetTable
 from streamfim.runtime.coordinator import Coordinator
@@ -124,7 +125,7 @@ def _run_algorithm(work: Coordinator, baskets: Baskets, method: Method, watch: W
     frequent = int(np.count_nonzero(baskets.item_counts >= watch.min_count))
     if not frequent and watch.limits.kind != BORDER:
         return []
-    module = importlib.import_module(f"streamfim.mining.{method.algorithm}")
+    module = importlib.import_module(f"streamfim.mining.algorithms.{method.algorithm}")
     size = frequent * _BYTES_PER_FREQUENT_ITEM
     work.reserve("frequent items", size, f"Mining {frequent:,} frequent items")
     parts = getattr(module, method.algorithm)(work, baskets, method, watch)

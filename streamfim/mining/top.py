@@ -10,7 +10,8 @@ from collections.abc import Callable
 import numpy as np
 
 from streamfim.mining.histogram import Histogram, histogram_of, merged
-from streamfim.mining.limits import ALL, Watch
+from streamfim.mining.limits import ALL
+from streamfim.mining.watch import Watch
 from streamfim.runtime.workspace import Workspace
 from streamfim.sets.rows import Parts, Sets, lengths_of, row_count, where
 from streamfim.sets.sink import store

@@ -12,7 +12,8 @@ import numpy as np
 
 from streamfim.counting.itemsets import count_itemsets
 from streamfim.counting.ranking import Ranking, deal, rank_items, ranked_baskets
-from streamfim.mining.limits import ALL, NO_LIMIT, Watch
+from streamfim.mining.limits import ALL, NO_LIMIT
+from streamfim.mining.watch import Watch
 from streamfim.query.values import LARGEST_COUNT
 from streamfim.runtime.jit import kernel
 from streamfim.runtime.scratch import Stored, Values

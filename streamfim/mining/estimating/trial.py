@@ -5,11 +5,12 @@ from typing import NamedTuple, NoReturn
 
 import numpy as np
 
-from streamfim.mining.auto import search_families
-from streamfim.mining.decomposition import itemsets_of
+from streamfim.mining.algorithms.auto import search_families
+from streamfim.mining.depth_first.decomposition import itemsets_of
 from streamfim.mining.histogram import Histogram, histogram_of, merged
 from streamfim.mining.inclusion import holding_included
-from streamfim.mining.limits import ALL, Limits, Watch
+from streamfim.mining.limits import ALL, Limits
+from streamfim.mining.watch import Watch
 from streamfim.query.itemsets import Method
 from streamfim.runtime.coordinator import Coordinator
 from streamfim.runtime.tally import Tally

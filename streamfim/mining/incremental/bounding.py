@@ -4,10 +4,11 @@ import dataclasses
 import math
 
 from streamfim.errors import TooManyResultsError
-from streamfim.mining.auto import search_families
+from streamfim.mining.algorithms.auto import search_families
 from streamfim.mining.histogram import Histogram, histogram_of, merged
 from streamfim.mining.incremental.known import Known
-from streamfim.mining.limits import Watch, limits_of
+from streamfim.mining.limits import limits_of
+from streamfim.mining.watch import Watch
 from streamfim.query.itemsets import ItemsetQuery, Method
 from streamfim.runtime.workspace import Workspace
 from streamfim.sets.recode import DROPPED

@@ -4,10 +4,11 @@ import dataclasses
 
 import numpy as np
 
-from streamfim.mining.dominance import drop_dominated
+from streamfim.mining.depth_first.dominance import drop_dominated
 from streamfim.mining.incremental.known import Known, UnprovenError
-from streamfim.mining.limits import Watch, limits_of
+from streamfim.mining.limits import limits_of
 from streamfim.mining.planner import table_of
+from streamfim.mining.watch import Watch
 from streamfim.query.itemsets import ItemsetQuery
 from streamfim.query.wording import counted
 from streamfim.results.table import ItemsetTable

@@ -6,10 +6,11 @@ The first division, by each itemset's rarest item, is the projection of the bask
 
 import numpy as np
 
-from streamfim.mining.decomposition import Search, itemsets_of, search_baskets
-from streamfim.mining.limits import Goal, Watch
-from streamfim.mining.projection import COUNT, ITEM, Projections, Searched
-from streamfim.mining.roots import AT, Root, Stacks, allocate_stacks, plant
+from streamfim.mining.depth_first.decomposition import Search, itemsets_of, search_baskets
+from streamfim.mining.depth_first.projection import COUNT, ITEM, Projections, Searched
+from streamfim.mining.depth_first.roots import AT, Root, Stacks, allocate_stacks, plant
+from streamfim.mining.limits import Goal
+from streamfim.mining.watch import Watch
 from streamfim.query.itemsets import Method
 from streamfim.runtime.bits import and_count
 from streamfim.runtime.jit import helper, kernel, routine

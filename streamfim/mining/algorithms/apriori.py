@@ -7,10 +7,17 @@ from functools import partial
 import numpy as np
 
 from streamfim.counting.ranking import Ranking, rank_items
-from streamfim.mining.border import negative_border
-from streamfim.mining.generation import count_level, join_and_prune
-from streamfim.mining.levels import as_rows, frequent_pairs, pair_level, reaching, singletons
-from streamfim.mining.limits import BORDER, Watch
+from streamfim.mining.levelwise.border import negative_border
+from streamfim.mining.levelwise.generation import count_level, join_and_prune
+from streamfim.mining.levelwise.levels import (
+    as_rows,
+    frequent_pairs,
+    pair_level,
+    reaching,
+    singletons,
+)
+from streamfim.mining.limits import BORDER
+from streamfim.mining.watch import Watch
 from streamfim.query.itemsets import Method
 from streamfim.runtime.arrays import starts_of
 from streamfim.runtime.scratch import Stored, Values

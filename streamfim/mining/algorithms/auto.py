@@ -1,8 +1,9 @@
 """The tuned path: three scans, and then a depth-first search of each projection over bitmaps."""
 
-from streamfim.mining.decomposition import Search, itemsets_of, search_baskets
-from streamfim.mining.descent import search_bitmaps
-from streamfim.mining.limits import BORDER, Watch
+from streamfim.mining.depth_first.decomposition import Search, itemsets_of, search_baskets
+from streamfim.mining.depth_first.descent import search_bitmaps
+from streamfim.mining.limits import BORDER
+from streamfim.mining.watch import Watch
 from streamfim.query.itemsets import Method
 from streamfim.runtime.workspace import Workspace
 from streamfim.sets.rows import Parts
@@ -12,7 +13,7 @@ from streamfim.store.baskets import Baskets
 def auto(work: Workspace, baskets: Baskets, method: Method, watch: Watch) -> Parts:
     """The itemsets of any kind, in no order."""
     if watch.limits.kind == BORDER:
-        from streamfim.mining.border import negative_border
+        from streamfim.mining.levelwise.border import negative_border
 
         return negative_border(work, baskets, method, watch, free_only=True)
     return itemsets_of(work, search_families(work, baskets, method, watch), watch)

@@ -11,9 +11,9 @@ import numpy as np
 
 from streamfim.counting.ranking import Ranking, rank_items
 from streamfim.counting.triples import Triples
-from streamfim.mining.generation import count_level, join_and_prune
-from streamfim.mining.levels import as_rows, frequent_pairs, pair_level, singletons
-from streamfim.mining.limits import Watch
+from streamfim.mining.levelwise.generation import count_level, join_and_prune
+from streamfim.mining.levelwise.levels import as_rows, frequent_pairs, pair_level, singletons
+from streamfim.mining.watch import Watch
 from streamfim.query.itemsets import Method
 from streamfim.runtime.jit import kernel
 from streamfim.runtime.scratch import Stored, Values

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamfim.mining.incidence import bit, bitmap_of
+from streamfim.mining.hypergraphs.incidence import bit, bitmap_of
 from streamfim.runtime.bits import popcount, trailing_zeros
 from streamfim.runtime.jit import helper, kernel, unsigned
 from streamfim.runtime.workspace import Workspace

@@ -4,7 +4,7 @@ import dataclasses
 from typing import NoReturn
 
 from streamfim.errors import InputError, TooManyResultsError
-from streamfim.mining.subsets import NotClosedError, levels_below
+from streamfim.mining.expanding.subsets import NotClosedError, levels_below
 from streamfim.query.options import flag_of
 from streamfim.results.table import ItemsetTable
 from streamfim.runtime.workspace import Workspace

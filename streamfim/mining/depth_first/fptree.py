@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamfim.mining.projection import COUNT, ITEM
+from streamfim.mining.depth_first.projection import COUNT, ITEM
 from streamfim.runtime.bits import bit_length
 from streamfim.runtime.jit import helper, routine, signed, unsigned
 from streamfim.sets.recode import heap_sort

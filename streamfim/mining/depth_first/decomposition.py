@@ -14,11 +14,12 @@ from streamfim.counting.pairs import PairCounts
 from streamfim.counting.projections import project_baskets, projection_chunks, read_pairs
 from streamfim.counting.ranking import rank_items
 from streamfim.counting.triples import TRIPLE_BYTES
-from streamfim.mining.dominance import drop_dominated
-from streamfim.mining.families import admit, expand_families, forget
-from streamfim.mining.levels import frequent_pairs
-from streamfim.mining.limits import ALL, MAXIMAL, Watch
-from streamfim.mining.projection import Projections, Searcher, allocate_path
+from streamfim.mining.depth_first.dominance import drop_dominated
+from streamfim.mining.depth_first.families import admit, expand_families, forget
+from streamfim.mining.depth_first.projection import Projections, Searcher, allocate_path
+from streamfim.mining.levelwise.levels import frequent_pairs
+from streamfim.mining.limits import ALL, MAXIMAL
+from streamfim.mining.watch import Watch
 from streamfim.runtime.scratch import Stored
 from streamfim.runtime.workspace import Workspace
 from streamfim.sets.rows import ITEM_BYTES, ROW_BYTES, Parts, from_lengths

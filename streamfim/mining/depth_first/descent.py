@@ -7,15 +7,22 @@ be added, but they show when a node or a whole subtree is not closed or not maxi
 
 import numpy as np
 
-from streamfim.mining.limits import ALL, MAXIMAL, Goal
-from streamfim.mining.projection import (
+from streamfim.mining.depth_first.projection import (
     COUNT,
     ITEM,
     Projections,
     Searched,
     sort_by_count,
 )
-from streamfim.mining.roots import AT, Root, Stacks, allocate_stacks, next_neighbour, plant
+from streamfim.mining.depth_first.roots import (
+    AT,
+    Root,
+    Stacks,
+    allocate_stacks,
+    next_neighbour,
+    plant,
+)
+from streamfim.mining.limits import ALL, MAXIMAL, Goal
 from streamfim.runtime.bits import and_count
 from streamfim.runtime.jit import helper, kernel, routine, unsigned
 from streamfim.sets.sink import Sink, check_stop, emit

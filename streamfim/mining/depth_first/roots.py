@@ -13,8 +13,7 @@ from streamfim.counting.bitmaps import (
     tally_weights,
     width_for,
 )
-from streamfim.mining.limits import Goal
-from streamfim.mining.projection import (
+from streamfim.mining.depth_first.projection import (
     COLUMN_FIELDS,
     COUNT,
     ITEM,
@@ -26,6 +25,7 @@ from streamfim.mining.projection import (
     sort_by_count,
     start_path,
 )
+from streamfim.mining.limits import Goal
 from streamfim.runtime.bits import trailing_zeros
 from streamfim.runtime.jit import helper, routine, signed, unsigned
 from streamfim.sets.runs import Gathered

@@ -19,8 +19,7 @@ from streamfim.counting.bitmaps import (
     width_for,
 )
 from streamfim.counting.ranking import Ranking, rank_items, ranked_baskets
-from streamfim.mining.border import infrequent_items
-from streamfim.mining.incidence import (
+from streamfim.mining.hypergraphs.incidence import (
     Incidence,
     SetSystem,
     add_set,
@@ -29,9 +28,11 @@ from streamfim.mining.incidence import (
     is_held,
     words_for,
 )
-from streamfim.mining.levels import as_rows
-from streamfim.mining.limits import BORDER, Watch
-from streamfim.mining.transversals import Hypergraph, list_transversals
+from streamfim.mining.hypergraphs.transversals import Hypergraph, list_transversals
+from streamfim.mining.levelwise.border import infrequent_items
+from streamfim.mining.levelwise.levels import as_rows
+from streamfim.mining.limits import BORDER
+from streamfim.mining.watch import Watch
 from streamfim.query.itemsets import Method
 from streamfim.runtime.bits import and_count
 from streamfim.runtime.jit import helper, kernel, signed

@@ -8,9 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamfim.mining.decomposition import Search, itemsets_of, search_baskets
-from streamfim.mining.limits import ALL, Goal, Watch
-from streamfim.mining.projection import (
+from streamfim.mining.depth_first.decomposition import Search, itemsets_of, search_baskets
+from streamfim.mining.depth_first.projection import (
     COLUMN_FIELDS,
     COUNT,
     ITEM,
@@ -23,6 +22,8 @@ from streamfim.mining.projection import (
     sort_by_count,
     start_path,
 )
+from streamfim.mining.limits import ALL, Goal
+from streamfim.mining.watch import Watch
 from streamfim.query.itemsets import Method
 from streamfim.runtime.jit import helper, kernel, routine, signed, unsigned
 from streamfim.runtime.workspace import Workspace

@@ -9,7 +9,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from streamfim.mining.limits import ALL, Goal, Watch, subsets_between
+from streamfim.mining.limits import ALL, Goal, subsets_between
+from streamfim.mining.watch import Watch
 from streamfim.runtime.jit import helper, kernel, signed, unsigned
 from streamfim.runtime.scratch import Stored
 from streamfim.runtime.workspace import Workspace

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamfim.mining.fptree import (
+from streamfim.mining.depth_first.fptree import (
     ENTRIES,
     NODES,
     NONE,
@@ -13,8 +13,8 @@ from streamfim.mining.fptree import (
     condition,
     is_single_path,
 )
+from streamfim.mining.depth_first.projection import COUNT, ITEM
 from streamfim.mining.limits import Goal
-from streamfim.mining.projection import COUNT, ITEM
 from streamfim.runtime.jit import helper, routine
 from streamfim.sets.sink import Sink, check_stop, emit
 

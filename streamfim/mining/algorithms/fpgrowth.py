@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from streamfim.counting.ranking import rank_items, ranked_baskets
-from streamfim.mining.decomposition import Search, itemsets_of, search_baskets
-from streamfim.mining.families import admit, forget
-from streamfim.mining.fptree import (
+from streamfim.mining.depth_first.decomposition import Search, itemsets_of, search_baskets
+from streamfim.mining.depth_first.families import admit, forget
+from streamfim.mining.depth_first.fptree import (
     ENTRIES,
     NODE_BYTES,
     NODES,
@@ -22,15 +22,16 @@ from streamfim.mining.fptree import (
     insert,
     start_tree,
 )
-from streamfim.mining.growth import Growth, Start, allocate_growth, grow
-from streamfim.mining.limits import ALL, Goal, Watch
-from streamfim.mining.projection import (
+from streamfim.mining.depth_first.growth import Growth, Start, allocate_growth, grow
+from streamfim.mining.depth_first.projection import (
     Projections,
     Searched,
     measure_rows,
     most_partners,
     start_path,
 )
+from streamfim.mining.limits import ALL, Goal
+from streamfim.mining.watch import Watch
 from streamfim.query.itemsets import Method
 from streamfim.runtime.jit import helper, kernel, signed
 from streamfim.runtime.scratch import Stored

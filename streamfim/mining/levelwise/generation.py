@@ -6,8 +6,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from streamfim.counting.candidates import count_candidates, survey
-from streamfim.mining.levels import count_reaching
-from streamfim.mining.limits import Watch
+from streamfim.mining.levelwise.levels import count_reaching
+from streamfim.mining.watch import Watch
 from streamfim.query.itemsets import Method
 from streamfim.runtime.jit import kernel
 from streamfim.runtime.scratch import Stored, Values

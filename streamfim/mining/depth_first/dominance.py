@@ -7,7 +7,8 @@ settles it, with no repository of results. In these families the marked items ar
 
 from collections.abc import Sequence
 
-from streamfim.mining.limits import CLOSED, Watch
+from streamfim.mining.limits import CLOSED
+from streamfim.mining.watch import Watch
 from streamfim.runtime.jit import kernel
 from streamfim.runtime.scratch import Stored, Values
 from streamfim.runtime.workspace import Workspace

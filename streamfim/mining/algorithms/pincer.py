@@ -15,8 +15,7 @@ import numpy as np
 from streamfim.counting.itemsets import count_itemsets
 from streamfim.counting.projections import read_pairs
 from streamfim.counting.ranking import Ranking, rank_items
-from streamfim.mining.generation import join, join_and_prune, without
-from streamfim.mining.incidence import (
+from streamfim.mining.hypergraphs.incidence import (
     VACANT,
     Incidence,
     SetSystem,
@@ -29,8 +28,15 @@ from streamfim.mining.incidence import (
     remove_set,
     used_words,
 )
-from streamfim.mining.levels import as_rows, count_reaching, frequent_pairs, pair_level, singletons
-from streamfim.mining.limits import Watch
+from streamfim.mining.levelwise.generation import join, join_and_prune, without
+from streamfim.mining.levelwise.levels import (
+    as_rows,
+    count_reaching,
+    frequent_pairs,
+    pair_level,
+    singletons,
+)
+from streamfim.mining.watch import Watch
 from streamfim.query.itemsets import Method
 from streamfim.runtime.bits import trailing_zeros
 from streamfim.runtime.jit import helper, kernel, unsigned

@@ -9,7 +9,8 @@ import numpy as np
 
 from streamfim.counting.pairs import PairCounts, count_pairs, plan_pairs
 from streamfim.counting.ranking import Ranking
-from streamfim.mining.limits import BORDER, Watch
+from streamfim.mining.limits import BORDER
+from streamfim.mining.watch import Watch
 from streamfim.runtime.scratch import Stored, Values
 from streamfim.runtime.workspace import Workspace
 from streamfim.sets.order import BY_ITEMS, sort_sets

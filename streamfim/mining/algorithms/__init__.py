@@ -1,0 +1,1 @@
+"""One module for each `--algorithm`, with a function of the same name."""

@@ -1,0 +1,1 @@
+"""What the depth-first algorithms share: projecting, searching, and the families found."""

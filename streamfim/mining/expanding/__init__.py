@@ -1,0 +1,1 @@
+"""All the frequent itemsets from the closed ones."""

@@ -1,0 +1,1 @@
+"""Families of sets as bit matrices, and their minimal transversals."""
