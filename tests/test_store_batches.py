@@ -92,6 +92,13 @@ def test_a_file_that_grew_is_read_as_it_would_be_whole(first, more):
     assert counts(store) == counts("log.txt")
 
 
+def test_a_log_in_utf_16_can_grow_into_a_new_batch():
+    for name, text in [("monday", "a b\n"), ("tuesday", "a b\na\n")]:
+        Path("log.txt").write_text(text, "utf-16")
+        Store("shop.fim").add("log.txt", name=name, encoding="utf-16")
+    assert counts("shop.fim") == {"a": 2, "b": 1, "ab": 1}
+
+
 def test_a_packed_file_can_grow_and_a_moved_one_goes_on_growing():
     store = Store("shop.fim")
     Path("log.txt.gz").write_bytes(gzip.compress(b"a b\n"))
@@ -101,6 +108,30 @@ def test_a_packed_file_can_grow_and_a_moved_one_goes_on_growing():
     Path("moved.txt.gz").write_bytes(gzip.compress(b"a b\na\n"))
     assert store.add("moved.txt.gz").grown == ["log.txt.gz"]
     assert counts(store) == {"a": 2, "b": 1, "ab": 1}
+
+
+@pytest.mark.parametrize("ending", ["\n", ""])
+def test_a_file_that_was_moved_after_it_grew_adds_only_its_new_rows(ending):
+    store = Store("shop.fim")
+    Path("today.txt").write_text(f"a b\na{ending}")
+    store.add("today.txt")
+    append("today.txt", "b\n" if ending else "\nb\n")
+    Path("today.txt").rename("archived.txt")
+    assert store.add("archived.txt").grown == ["today.txt"]
+    assert counts(store) == {"a": 2, "b": 2, "ab": 1}
+    assert store.add(write_baskets("today.txt", ["c"])).added
+
+
+@pytest.mark.parametrize("first", [{}, {1: "a"}])
+def test_a_quiet_day_whose_file_is_gone_does_not_take_the_rows_of_a_later_one(first):
+    store = Store("shop.fim")
+    store.add(write_orders("2024-01-01.csv", first), **LONG)
+    Path("2024-01-01.csv").unlink()
+    store.add(write_orders("2024-01-09.csv", {}))
+    store.add(write_orders("2024-01-09.csv", {1: "a", 2: "b"}))
+    store.add(write_orders("2024-01-10.csv", {1: "a", 3: "c"}))
+    assert store.drop(keep_days=2).dropped == ["2024-01-01.csv"]
+    assert counts(store) == {"a": 1, "b": 1, "c": 1}
 
 
 def test_other_content_at_a_known_path_is_a_correction_or_a_new_batch():
@@ -278,6 +309,13 @@ def test_other_folders_and_files_are_left_alone():
 def test_a_wrong_call_says_what_to_do(call, error, message):
     with pytest.raises(error, match=message):
         call(store_of(["a"], ["b"]))
+
+
+def test_an_empty_folder_is_named_and_makes_no_store():
+    Path("exports").mkdir()
+    with pytest.raises(InputError, match="exports has no data files"):
+        Store("shop.fim").add("exports")
+    assert not Path("shop.fim").exists()
 
 
 def log_in_two_batches(first="a\n", second="a\nb\n"):

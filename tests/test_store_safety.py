@@ -214,6 +214,15 @@ def test_a_catalog_that_is_newer_damaged_or_lost_is_refused_and_no_file_goes(sta
     assert data_files(store) == before
 
 
+def test_a_catalog_that_is_only_out_of_reach_is_not_called_damaged(monkeypatch):
+    store, connect = store_of(["a"]), sqlite3.connect
+    with contextlib.closing(connect(store.path / "catalog.sqlite")) as other:
+        other.execute("BEGIN EXCLUSIVE")
+        monkeypatch.setattr(sqlite3, "connect", lambda path, timeout: connect(path, timeout=0))
+        with pytest.raises(StoreError, match=r"locked.*no other program has it open"):
+            store.check()
+
+
 def test_a_store_of_the_first_format_is_read_compared_and_added_to():
     """Every release must pass this with the fixture as it is. See docs/store-format.md."""
     store = Store(shutil.copytree(FIXTURES / "format-1.fim", "shop.fim"))

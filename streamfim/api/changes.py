@@ -16,11 +16,11 @@ from streamfim.results.loading.tables import load_table
 from streamfim.results.table import Table
 from streamfim.results.writing.output import write
 from streamfim.sets.rows import Parts
-from streamfim.store.durable.baselines import move_baseline
+from streamfim.store.durable.baselines import move_baseline, segments_of
 from streamfim.store.durable.entries import Baseline
 from streamfim.store.durable.files import DamagedFileError
 from streamfim.store.durable.folder import reading, writing
-from streamfim.store.durable.labelled import load_rows
+from streamfim.store.durable.saved_rows import load_rows
 from streamfim.store.durable.snapshot import Snapshot
 from streamfim.store.relabel import Labelled, compacted
 
@@ -48,7 +48,7 @@ def comparing(run: Run, table: Table, asked: Changes) -> Iterator[None]:
             nothing = Side(dataclasses.replace(table, parts=[]), _unknown)
             _write(run, nothing, nothing, asked)
     yield
-    if snapshot and not (baseline and baseline.segments == snapshot.segments):
+    if snapshot and not (baseline and baseline.generation == snapshot.generation):
         with (
             work.step("save baseline"),
             writing(snapshot.path, run.resources, work.scratch) as store,
@@ -81,12 +81,12 @@ def _against_baseline(
 ) -> tuple[Side, Side]:
     rows = load_rows(run.work, snapshot.files, baseline.rows, "a baseline of --changes")
     earlier = dataclasses.replace(table, baskets=baseline.baskets, **rows._asdict())
-    if baseline.segments is None:
+    if (segments := segments_of(baseline)) is None:
         run.summary.append(
             "The last run is too old for the earlier counts of new rows to be known."
         )
         return Side(table, _from_baskets(run)), Side(earlier, _unknown)
-    then = dataclasses.replace(snapshot, segments=baseline.segments)
+    then = dataclasses.replace(snapshot, segments=segments)
 
     def carried(source: Snapshot, target: Snapshot, otherwise: Recount) -> Recount:
         def recount(itemsets: Labelled) -> Parts | None:

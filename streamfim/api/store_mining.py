@@ -37,5 +37,6 @@ def _keep(run: Run, snapshot: Snapshot, cache: Cache) -> None:
     briefly = dataclasses.replace(run.resources, wait=min(run.resources.wait, _CACHE_WAIT_SECONDS))
     with run.work.step("save counts"), writing(snapshot.path, briefly, run.work.scratch) as store:
         # Otherwise baskets left while this run counted them.
-        if not snapshot.differing_from(snapshot_of(store)):
+        unchanged = store.catalog.settings.generation == snapshot.generation
+        if unchanged or not snapshot.differing_from(snapshot_of(store)):
             write_cache(store, cache)

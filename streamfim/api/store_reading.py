@@ -55,7 +55,7 @@ def _united(run: Run, snapshot: Snapshot, batches: list[Batch], keep_ids: bool) 
 
 def reading_of(catalog: Catalog, given: Reading) -> Reading:
     """The options that the first `add` saved, and any given ones that only describe a file."""
-    saved, options = catalog.settings.reading, as_saved(given)
+    saved, options = json.loads(catalog.settings.reading), json.loads(as_saved(given))
     if saved is None:
         return Reading(**options)
     for name, value in options.items():
@@ -69,11 +69,11 @@ def reading_of(catalog: Catalog, given: Reading) -> Reading:
     return Reading(**saved | options)
 
 
-def as_saved(options: Reading) -> dict[str, Any]:
-    """Options as JSON values that mean the same in any folder."""
+def as_saved(options: Reading) -> str:
+    """Options as JSON that means the same in any folder."""
     if not isinstance(options.lookup, Path | None):
         raise UsageError("A store reads its lookup table at each `add`. Give it as a file.")
-    return json.loads(json.dumps(options.given(), default=lambda path: str(path.resolve())))
+    return json.dumps(options.given(), default=lambda path: str(path.resolve()))
 
 
 def described(batch: Batch) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from typing import Any
 
 from streamfim.api.run import Run, store_among
 from streamfim.api.store_reading import as_saved, described, reading_of, span_of
-from streamfim.errors import UsageError
+from streamfim.errors import InputError, UsageError
 from streamfim.query import values
 from streamfim.query.options import refuse_unknown
 from streamfim.query.reading import Reading
@@ -19,6 +19,7 @@ from streamfim.store.durable.baselines import release_old_baselines
 from streamfim.store.durable.checking import check_files
 from streamfim.store.durable.checkpoints import discard_checkpoints
 from streamfim.store.durable.dropping import drop_batches
+from streamfim.store.durable.entries import NULL
 from streamfim.store.durable.folder import StoreFolder, create, reading, writing
 from streamfim.store.durable.snapshot import snapshot_of
 
@@ -88,9 +89,11 @@ class Store:
             raise UsageError(f"--name names one batch, and {len(run.inputs):,} files were given.")
         if other := store_among(run.inputs):
             raise UsageError(f"{other} is a store, and only files can be added.")
+        if folder := next(filter(Path.is_dir, run.inputs), None):
+            raise InputError(f"The folder {folder} has no data files to add. Check the export.")
         create(self.path)
         with _changing(run, self.path) as store, run.work.step("ingest", level=1, scans=1):
-            if store.catalog.settings.reading is None:
+            if store.catalog.settings.reading == NULL:
                 store.catalog.update(reading=as_saved(run.reading))
             adder = Adder(run.work, store, adding, run.reading)
             outcomes = [adder.add(path) for path in run.inputs]
@@ -138,7 +141,9 @@ def _changing(run: Run, path: Path) -> Iterator[StoreFolder]:
         catalog, before = store.catalog, snapshot_of(store)
         run.reading = reading_of(catalog, run.reading)
         yield store
-        if run.reading.basket_id:
+        # An `add` or `drop` that changes nothing still repairs the joined baskets.
+        unsettled = catalog.segments != before.segments or catalog.settings.joined
+        if run.reading.basket_id and unsettled:
             from streamfim.store.durable.settling import settle_ids
 
             with work.step("join baskets"):

@@ -4,11 +4,13 @@ import contextlib
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import msgspec
+
 from streamfim.errors import StoreError
 from streamfim.runtime.workspace import Workspace
-from streamfim.store.durable.entries import SavedRows, from_json
+from streamfim.store.durable.entries import SavedRows
 from streamfim.store.durable.folder import StoreFolder, WritableFolder
-from streamfim.store.durable.labelled import load_rows, save_rows
+from streamfim.store.durable.saved_rows import load_rows, save_rows
 from streamfim.store.relabel import Labelled
 
 _VERSION = 2
@@ -69,8 +71,7 @@ class Cache(NamedTuple):
     crowding: Crowding | None = None
 
 
-@dataclass(frozen=True)
-class _Entry:
+class _Entry(msgspec.Struct):
     version: int
     crowding: Crowding | None
     coverage: Coverage | None
@@ -82,8 +83,8 @@ def read_cache(work: Workspace, store: StoreFolder) -> Cache:
     saved = store.read_cache()
     if not saved or saved["version"] != _VERSION:
         return Cache()
-    entry, known = from_json(_Entry, saved), None
-    if entry.rows:
+    entry, known = msgspec.convert(saved, _Entry), None
+    if entry.rows and entry.coverage:
         with contextlib.suppress(StoreError):
             known = Known(load_rows(work, store.files, entry.rows, "the cache"), entry.coverage)
     return Cache(known, entry.crowding)

@@ -4,10 +4,15 @@ import contextlib
 import dataclasses
 import datetime
 import itertools
+import os
 import re
 import shutil
+from collections import Counter
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from streamfim.errors import InputError
 from streamfim.query.reading import Reading
@@ -48,10 +53,11 @@ class Adder:
         )
         oldest_first = sorted(store.catalog.batches.values(), key=lambda batch: batch.position)
         self._name_at = {batch.path: batch.name for batch in oldest_first if batch.path}
+        self._forms = Counter(form for batch in oldest_first for form in batch.read_as)
 
     def add(self, path: Path) -> Outcome:
         """Add what is new in one file."""
-        if path != STANDARD_INPUT and (path.is_file() or path.is_dir()):
+        if path != STANDARD_INPUT and path.is_file():
             return self._add(Offer(path, storable(path), storable(path.resolve())))
         # A pipe cannot be read twice: for its digest, and for its rows.
         folder = self._work.scratch.folder()
@@ -71,8 +77,12 @@ class Adder:
         forced = batch if adding.name and adding.replace else None
         if seen and stamp and seen.stamp == stamp and not forced:
             content = Measured(seen.size, seen.digest)
+        elif known := batch or seen:
+            content = measure(offer.file, [known])
         else:
-            content = measure(offer.file, batch or seen)
+            content = measure(offer.file, self._vanished.values() if offer.path else ())
+            if self._follow_move(offer, content):
+                return self._add(offer)
         if (extends := content.extends) and forced and self._is_continued(forced):
             content = Measured(forced.size, forced.digest)
         elif offer.path:
@@ -86,6 +96,26 @@ class Adder:
             require_unchanged(offer.file, stamp, content, is_text(offer.file))
             catalog.contents[content.digest] = Content(content.digest, outcome.batch)
         return outcome
+
+    @cached_property
+    def _vanished(self) -> dict[str, Batch]:
+        """By path, the last batch of each file that is gone. One without baskets is like any."""
+        last = (self._catalog.batches[name] for name in self._name_at.values())
+        return {each.path: each for each in last if each.baskets and not os.path.exists(each.path)}  # noqa: PTH110
+
+    def _follow_move(self, offer: Offer, content: Measured) -> bool:
+        """If this file is one that vanished, grown or not, its batches now have this path."""
+        if not content.extends:
+            return False
+        last, batches = self._vanished[content.extends.path], self._catalog.batches
+        if last.baskets == 1 and content.size > last.size:  # Files may begin alike by chance.
+            return False
+        for batch in [each for each in batches.values() if each.path == last.path]:
+            batches[batch.name] = replace(batch, path=offer.path)
+        del self._vanished[last.path]
+        self._name_at[offer.path] = self._name_at.pop(last.path)
+        self._catalog.paths[offer.path] = Seen(offer.path, "", last.size, last.digest)
+        return True
 
     def _is_continued(self, batch: Batch) -> bool:
         """Has what its file gained since gone to a batch of another name?"""
@@ -102,7 +132,7 @@ class Adder:
         if not self._is_continued(batch):
             if not (batch.start and before):
                 return 0
-            if any(measure(offer.file, each).extends for each in before):
+            if measure(offer.file, before).extends:
                 return batch.start
         raise InputError(
             f"{offer.name} holds the rows of several batches, and those of {batch.name} can no "
@@ -117,7 +147,7 @@ class Adder:
         if batch and content.digest == batch.digest:
             return Outcome(SKIPPED, batch.name)
         if content.digest in self._catalog.contents and not replacing:
-            return self._skip(offer, content)
+            return Outcome(SKIPPED, self._catalog.contents[content.digest].batch)
         appended = content.by_whole_lines and is_text(offer.file)
         if content.extends and is_text(offer.file):
             self._require_clear_growth(offer, batch, appended)
@@ -149,14 +179,6 @@ class Adder:
                 "Give a new --name."
             )
 
-    def _skip(self, offer: Offer, content: Measured) -> Outcome:
-        """A batch follows a file that was moved, so that it can go on growing there."""
-        batch = self._catalog.batches[self._catalog.contents[content.digest].batch]
-        moved = batch.path and batch.digest == content.digest and not Path(batch.path).exists()
-        if moved and offer.path not in self._name_at:
-            self._catalog.batches[batch.name] = dataclasses.replace(batch, path=offer.path)
-        return Outcome(SKIPPED, batch.name)
-
     def _read(
         self, action: str, offer: Offer, content: Measured, batch: Batch, start: int
     ) -> Outcome:
@@ -166,13 +188,13 @@ class Adder:
         if batch.baskets and found.read_as != batch.read_as:
             # The new rows changed what the file looks like, and so how the old ones are read.
             return self._read(action, offer, content, batch.emptied(), batch.start)
-        others = (each for each in self._catalog.batches.values() if each.name != batch.name)
-        forms = [form for each in others if each.live for form in each.read_as]
-        require_one_separator(forms + found.read_as, self._reading)
+        self._forms -= Counter(self._catalog.batches.get(batch.name, batch).read_as)
+        self._forms += Counter(found.read_as)
+        require_one_separator(list(self._forms), self._reading)
         segments = keep_segments(self._work, self._files, found.segments, batch.name)
         baskets = sum(int(segment.baskets_by_length.sum()) for segment in found.segments)
         typed = [found.integers] * bool(baskets) + [bool(batch.integers)] * bool(batch.baskets)
-        self._catalog.batches[batch.name] = dataclasses.replace(
+        self._catalog.batches[batch.name] = replace(
             batch,
             date=self._adding.date or batch.date,
             live=1,

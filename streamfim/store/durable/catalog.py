@@ -1,25 +1,26 @@
 """The SQLite catalog: read whole, changed in memory, and committed in one transaction."""
 
 import contextlib
-import dataclasses
 import json
+import re
 import sqlite3
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, MutableMapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec.structs import replace
 
 from streamfim.errors import OutputError, StoreError
 from streamfim.store.durable.entries import (
+    NULL,
     Baseline,
     Batch,
     Content,
     Seen,
     SegmentEntry,
     Settings,
-    fields_of,
-    files_in,
-    from_json,
 )
 
 FORMAT_VERSION = 1
@@ -33,6 +34,38 @@ _TABLES: dict[str, type] = {
     "baselines": Baseline,
 }
 _Rows = dict[str, dict[Any, tuple]]
+_FILE_NAME = re.compile(r'"name":"([0-9a-f]{32}\.arrow)"')
+_OUT_OF_REACH = tuple(f"SQLITE_{code}" for code in ("BUSY", "CANTOPEN", "IOERR", "READONLY"))
+_Entry = TypeVar("_Entry")
+
+
+class _Table(MutableMapping[Any, _Entry]):
+    """Entries by key. A row is decoded only if it is asked for, as most calls need few."""
+
+    def __init__(self, kind: type[_Entry], rows: dict[Any, tuple]) -> None:
+        self.rows = dict(rows)
+        self._kind, self._columns = kind, kind.__annotations__
+        self._decoded: dict[Any, _Entry] = {}
+
+    def __getitem__(self, key: Any) -> _Entry:
+        if key not in self._decoded:
+            cells = map(_value_of, self.rows[key], self._columns.values())
+            self._decoded[key] = self._kind(*cells)
+        return self._decoded[key]
+
+    def __setitem__(self, key: Any, entry: _Entry) -> None:
+        self.rows[key] = tuple(_cell_of(getattr(entry, name)) for name in self._columns)
+        self._decoded[key] = entry
+
+    def __delitem__(self, key: Any) -> None:
+        del self.rows[key]
+        self._decoded.pop(key, None)
+
+    def __iter__(self) -> Iterator:
+        return iter(self.rows)
+
+    def __len__(self) -> int:
+        return len(self.rows)
 
 
 class Catalog:
@@ -41,16 +74,24 @@ class Catalog:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._saved = _read(path)
-        self._loaded = loaded = {
-            name: {key: _entry_of(kind, row) for key, row in self._saved[name].items()}
-            for name, kind in _TABLES.items()
+        self._tables: dict[str, _Table] = {
+            name: _Table(kind, self._saved[name]) for name, kind in _TABLES.items()
         }
-        self.exists = bool(loaded["settings"])
-        self.settings: Settings = loaded["settings"].get(1, Settings(1, 0, None, []))
-        self.batches: dict[str, Batch] = dict(loaded["batches"])
-        self.contents: dict[str, Content] = dict(loaded["contents"])
-        self.paths: dict[str, Seen] = dict(loaded["paths"])
-        self.baselines: dict[str, Baseline] = dict(loaded["baselines"])
+        self._tables["settings"].setdefault(1, Settings(1, 0, NULL, []))
+        self.batches: _Table[Batch] = self._tables["batches"]
+        self.contents: _Table[Content] = self._tables["contents"]
+        self.paths: _Table[Seen] = self._tables["paths"]
+        self.baselines: _Table[Baseline] = self._tables["baselines"]
+
+    @property
+    def exists(self) -> bool:
+        """Was it ever committed?"""
+        return bool(self._saved["settings"])
+
+    @property
+    def settings(self) -> Settings:
+        """The one row about the store itself."""
+        return self._tables["settings"][1]
 
     @property
     def live(self) -> list[Batch]:
@@ -63,47 +104,42 @@ class Catalog:
         """The segments that together hold each basket once."""
         return [segment for batch in self.live for segment in batch.segments] + self.settings.joined
 
-    def file_names(self) -> set[str]:
-        """The files that any entry refers to."""
-        entries = [self.settings, *self.live, *self.baselines.values()]
-        return {file.name for file in files_in(entries)}
+    def file_names(self, baselines: bool = True) -> set[str]:
+        """The files that the entries refer to. Searching the JSON is quicker than decoding it."""
+        tables = ["settings", "batches", *["baselines"] * baselines]
+        rows = (row for name in tables for row in self._tables[name].rows.values())
+        texts = (cell for row in rows for cell in row if isinstance(cell, str))
+        return {name for text in texts for name in _FILE_NAME.findall(text)}
 
     def update(self, **settings: Any) -> None:
         """Change some of the settings."""
-        self.settings = dataclasses.replace(self.settings, **settings)
+        self._tables["settings"][1] = replace(self.settings, **settings)
 
     def commit(self) -> None:
         """Write the entries that changed, all or none."""
-        tables = {name: getattr(self, name) for name in _TABLES} | {"settings": {1: self.settings}}
-        rows: _Rows = {name: {} for name in tables}
-        for name, entries in tables.items():
-            for key, entry in entries.items():
-                unchanged = entry is self._loaded[name].get(key)
-                rows[name][key] = self._saved[name][key] if unchanged else _row_of(entry)
+        rows = {name: dict(table.rows) for name, table in self._tables.items()}
         if rows != self._saved:
             _write(self.path, rows, self._saved)
-            self._saved, self.exists = rows, True
-            self._loaded = {name: dict(entries) for name, entries in tables.items()}
+            self._saved = rows
 
 
-def _entry_of(kind: Any, row: tuple) -> Any:
-    cells = zip(fields_of(kind).values(), row, strict=True)
-    return kind(*(cell if t in (int, str) else from_json(t, json.loads(cell)) for t, cell in cells))
+def _value_of(cell: Any, kind: Any) -> Any:
+    return cell if kind in (int, str) else msgspec.json.decode(cell, type=kind)
 
 
-def _row_of(entry: Any) -> tuple:
-    return tuple(
-        getattr(entry, name)
-        if kind in (int, str)
-        else json.dumps(getattr(entry, name), default=vars, separators=(",", ":"))
-        for name, kind in fields_of(type(entry)).items()
-    )
+def _cell_of(value: Any) -> int | str:
+    return value if isinstance(value, int | str) else msgspec.json.encode(value).decode()
 
 
 def _checksum(rows: _Rows) -> int:
     """SQLite would not notice a flipped bit in a value."""
-    tables = [sorted(rows[name].values()) for name in _TABLES]
-    return zlib.crc32(json.dumps(tables, separators=(",", ":")).encode())
+    # The text is that of one JSON array of tables, but only a row of it is held at a time.
+    encode, checksum = json.JSONEncoder(separators=(",", ":")).encode, 0
+    for number, name in enumerate(_TABLES):
+        checksum = zlib.crc32(b"],[" if number else b"[[", checksum)
+        for place, row in enumerate(sorted(rows[name].values())):
+            checksum = zlib.crc32(b"," * (place > 0) + encode(row).encode(), checksum)
+    return zlib.crc32(b"]]", checksum)
 
 
 @contextlib.contextmanager
@@ -128,7 +164,7 @@ def _read(path: Path) -> _Rows:
             if not connection.execute("SELECT name FROM sqlite_master").fetchall():
                 return rows
             for name, kind in _TABLES.items():
-                select = f"SELECT {', '.join(fields_of(kind))} FROM {name}"
+                select = f"SELECT {', '.join(kind.__annotations__)} FROM {name}"
                 rows[name] = {row[0]: row for row in connection.execute(select)}
             if connection.execute("SELECT crc32 FROM checksum").fetchall() != [(_checksum(rows),)]:
                 raise ValueError("its checksum does not match")
@@ -149,11 +185,11 @@ def check_integrity(path: Path) -> None:
 
 
 def unreadable(path: Path, cause: Any) -> StoreError:
-    """The error for a catalog that cannot be trusted."""
-    return StoreError(
-        f"Cannot read the catalog {path}: {cause}. Restore the store from a backup, or add its "
-        "files to a new one."
-    )
+    """The error for a catalog that is damaged, or only out of reach."""
+    advice = "Restore the store from a backup, or add its files to a new one"
+    if getattr(cause, "sqlite_errorname", "").startswith(_OUT_OF_REACH):
+        advice = "Check its access and its disk, and that no other program has it open"
+    return StoreError(f"Cannot read the catalog {path}: {cause}. {advice}.")
 
 
 def _write(path: Path, rows: _Rows, saved: _Rows) -> None:
@@ -172,12 +208,13 @@ def _write(path: Path, rows: _Rows, saved: _Rows) -> None:
                     for key in old.keys() - rows[name].keys():
                         table.delete(key)
                     changed = (row for key, row in rows[name].items() if row != old.get(key))
-                    records = [dict(zip(fields_of(kind), row, strict=True)) for row in changed]
+                    records = [dict(zip(kind.__annotations__, row, strict=True)) for row in changed]
                     table.insert_all(records, replace=True)
                 database.table("checksum").insert({"id": 1, "crc32": _checksum(rows)}, replace=True)
     except sqlite3.Error as error:
         raise OutputError(
-            f"Cannot write {path}: {error}. The store is as it was. Make room, and run this again."
+            f"Cannot write {path}: {error}. The store is as it was. Make room or check its "
+            "access, and run this again."
         ) from error
 
 
@@ -185,5 +222,6 @@ def _create_tables(database: Any) -> None:
     database.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
     database.create_table("checksum", {"id": int, "crc32": int}, pk="id")
     for name, kind in _TABLES.items():
-        columns = {field: int if each is int else str for field, each in fields_of(kind).items()}
+        fields = kind.__annotations__.items()
+        columns = {field: int if each is int else str for field, each in fields}
         database.create_table(name, columns, pk=next(iter(columns)))

@@ -5,12 +5,14 @@ import shlex
 from streamfim.errors import StoreError
 from streamfim.query.wording import counted
 from streamfim.runtime.workspace import Workspace
+from streamfim.store.durable.baselines import segments_of
 from streamfim.store.durable.catalog import check_integrity
 from streamfim.store.durable.entries import Batch, File, files_in
 from streamfim.store.durable.files import DamagedFileError, Files
 from streamfim.store.durable.folder import CACHE, StoreFolder
 
 _MOST_FINDINGS = 20
+_FILES_PER_TASK = 64
 _JOINED, _BASELINE, _CACHE = "the baskets that span batches", "a baseline of --changes", "the cache"
 _REMEDIES = {
     _JOINED: f"The next `add` or `drop` makes {_JOINED} again.",
@@ -27,15 +29,16 @@ def check_files(work: Workspace, store: StoreFolder) -> int:
     entries = {
         **batches,
         _JOINED: catalog.settings,
-        _BASELINE: list(catalog.baselines.values()),
+        _BASELINE: [[each.rows, segments_of(each)] for each in catalog.baselines.values()],
         _CACHE: store.cached_files(),
     }
     jobs: dict[str, tuple[File, str]] = {}
     for owner, entry in entries.items():
         for file in files_in(entry):
             jobs.setdefault(file.name, (file, owner))
-    results = work.stream_here(_verify, list(jobs.values()), store.files)
-    damaged = [(job[1], found) for job, found in zip(jobs.values(), results, strict=True) if found]
+    listed = list(jobs.values())
+    groups = [listed[n : n + _FILES_PER_TASK] for n in range(0, len(listed), _FILES_PER_TASK)]
+    damaged = [each for some in work.stream_here(_damaged, groups, store.files) for each in some]
     if not damaged:
         return len(jobs)
     findings = dict(damaged)
@@ -57,9 +60,12 @@ def _repairs(store: StoreFolder, batches: list[Batch]) -> list[str]:
     return [f"  streamfim {shlex.join(words)}" for words in commands]
 
 
-def _verify(work: Workspace, job: tuple[File, str], files: Files) -> str | None:
-    try:
-        files.verify(*job)
-    except DamagedFileError as error:
-        return error.finding
-    return None
+def _damaged(work: Workspace, owned: list[tuple[File, str]], files: Files) -> list[tuple[str, str]]:
+    """The owner of each damaged file, and what is wrong with it."""
+    found = []
+    for file, owner in owned:
+        try:
+            files.verify(file, owner)
+        except DamagedFileError as error:
+            found.append((owner, error.finding))
+    return found

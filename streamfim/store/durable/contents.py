@@ -1,7 +1,10 @@
 """What a file holds, compared with what the store has seen: the same, more of it, or other rows."""
 
 import hashlib
+import io
+import math
 import time
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,38 +14,41 @@ from streamfim.readers.text.streams import open_bytes
 from streamfim.store.durable.entries import Batch, Seen
 
 _BLOCK_BYTES = 1 << 20
-_LINE_ENDS = (b"\n", b"\r")
+_LINE_ENDS = (b"\n", b"\r", b"\n\0")  # The last is that of UTF-16.
 _SECOND = 10**9
 
 
 class Measured(NamedTuple):
-    """A file's content, after any decompression, and how it relates to an earlier content."""
+    """A file's content, after any decompression, and any earlier content that it begins with."""
 
     size: int
     digest: str
-    extends: bool = False
+    extends: Batch | Seen | None = None
     by_whole_lines: bool = False
 
 
-def measure(path: Path, earlier: Batch | Seen | None, limit: float = float("inf")) -> Measured:
+def measure(path: Path, earlier: Iterable[Batch | Seen] = (), limit: float = math.inf) -> Measured:
     """Hash the file, or its first `limit` bytes, in one pass."""
-    digest, size = hashlib.sha256(), 0
-    with open_bytes(path) as file, reading_file(path):
+    digest, size, last = hashlib.sha256(), 0, b"\n"
+    extends, whole_lines = None, False
+    with open_bytes(path) as unpacked, reading_file(path):
+        file = io.BufferedReader(unpacked)
 
-        def read_to(stop: float) -> bytes:
-            nonlocal size
-            last = b"\n"
+        def read_to(stop: float) -> bool:
+            nonlocal size, last
             while size < stop and (block := file.read(int(min(_BLOCK_BYTES, stop - size)))):
                 digest.update(block)
-                size, last = size + len(block), block[-1:]
-            return last
+                size, last = size + len(block), block[-2:]
+            return size == stop
 
-        before = read_to(earlier.size if earlier else 0)
-        extends = earlier is not None and digest.hexdigest() == earlier.digest
-        after = read_to(min(size + 1, limit))
+        for each in sorted(earlier, key=lambda each: each.size):
+            if not read_to(each.size):
+                break
+            if digest.hexdigest() == each.digest:
+                ended = last.endswith(_LINE_ENDS) or file.peek().startswith(_LINE_ENDS)
+                extends, whole_lines = each, ended
         read_to(limit)
-    whole_lines = before in _LINE_ENDS or after in _LINE_ENDS
-    return Measured(size, digest.hexdigest(), extends, extends and whole_lines)
+    return Measured(size, digest.hexdigest(), extends, whole_lines)
 
 
 def stamp_of(path: Path) -> str:
@@ -64,5 +70,5 @@ def require_unchanged(path: Path, stamp: str, content: Measured, may_grow: bool)
     """Refuse a file whose rows, as they were read, may not be the content that was hashed."""
     if stamp and stamp == stamp_of(path):
         return
-    if measure(path, None, content.size + (not may_grow)).digest != content.digest:
+    if measure(path, limit=content.size + (not may_grow)).digest != content.digest:
         raise InputError(f"{path} changed while it was read. Add it again once it is written.")

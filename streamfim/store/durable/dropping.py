@@ -1,9 +1,10 @@
 """Choosing the batches to drop."""
 
-import dataclasses
 import datetime
 import difflib
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from streamfim.errors import InputError
 from streamfim.query.stores import Dropping, storable
@@ -24,7 +25,7 @@ def drop_batches(catalog: Catalog, dropping: Dropping) -> list[Batch]:
 
     picked = [batch for place, batch in enumerate(live) if is_picked(place, batch)]
     for batch in picked:
-        catalog.batches[batch.name] = dataclasses.replace(batch.emptied(), live=0)
+        catalog.batches[batch.name] = replace(batch.emptied(), live=0)
     return picked
 
 

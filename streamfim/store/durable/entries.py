@@ -1,23 +1,23 @@
 """What the catalog says. These names are part of the format."""
 
-import dataclasses
-import functools
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
+from msgspec import Raw, Struct
+from msgspec.structs import astuple, replace
 
-@dataclass(frozen=True)
-class File:
+NULL = "null"  # In a cell of JSON that is left as text.
+
+
+class File(Struct, frozen=True):
     """An immutable file, with the length and loaded type of each array in it."""
 
     name: str
     crc32: int
-    arrays: dict[str, list]
+    arrays: dict[str, tuple[int, str]]
 
 
-@dataclass(frozen=True)
-class Rows:
+class Rows(Struct, frozen=True):
     """Some baskets. With --basket-id, also their ids and a hash of each."""
 
     baskets: File
@@ -28,8 +28,7 @@ class Rows:
         return self.baskets.arrays["counts"][0]
 
 
-@dataclass(frozen=True)
-class ChunkEntry:
+class ChunkEntry(Struct, frozen=True):
     """The baskets that are `whole` here, and the `fragments` of those that span batches.
 
     A chunk is written again when baskets turn out to be fragments. Its `id` stays.
@@ -40,14 +39,13 @@ class ChunkEntry:
     fragments: Rows | None = None
 
 
-@dataclass(frozen=True)
-class SegmentEntry:
+class SegmentEntry(Struct, frozen=True):
     """Chunks with one vocabulary. Its counts, and `lengths`, cover only the whole baskets."""
 
     batch: str | None
     vocabulary: File
     chunks: list[ChunkEntry]
-    lengths: list[list[int]]
+    lengths: Raw  # As objects, they would be most of a catalog's memory.
 
     @property
     def owner(self) -> str:
@@ -55,8 +53,7 @@ class SegmentEntry:
         return f"batch {self.batch}" if self.batch else "the baskets that span batches"
 
 
-@dataclass(frozen=True)
-class Batch:
+class Batch(Struct, frozen=True):
     """The bytes from `start` to `size` of one file. A dropped batch has only its description."""
 
     name: str
@@ -75,19 +72,17 @@ class Batch:
 
     def emptied(self) -> "Batch":
         """Only what is needed to know the batch's file again."""
-        return dataclasses.replace(self, baskets=0, read_as=[], segments=[], names=[])
+        return replace(self, baskets=0, read_as=[], segments=[], names=[])
 
 
-@dataclass(frozen=True)
-class Content:
+class Content(Struct, frozen=True):
     """Content that was added once, and is never added again."""
 
     digest: str
     batch: str
 
 
-@dataclass(frozen=True)
-class Seen:
+class Seen(Struct, frozen=True):
     """What was last found at a path. While its `stamp` is the same, it need not be read."""
 
     path: str
@@ -96,8 +91,7 @@ class Seen:
     digest: str
 
 
-@dataclass(frozen=True)
-class SavedRows:
+class SavedRows(Struct, frozen=True):
     """The stored rows of a result, with the label of each item and any name."""
 
     parts: list[File]
@@ -106,8 +100,7 @@ class SavedRows:
     names: File | None
 
 
-@dataclass(frozen=True)
-class Baseline:
+class Baseline(Struct, frozen=True):
     """The last result of a query that wrote changes, and the baskets that it came from."""
 
     query: str
@@ -115,16 +108,15 @@ class Baseline:
     generation: int
     baskets: int
     rows: SavedRows
-    segments: list[SegmentEntry] | None
+    segments: str  # JSON, which only this query's runs need to decode.
 
 
-@dataclass(frozen=True)
-class Settings:
+class Settings(Struct, frozen=True):
     """The catalog's one row about the store itself. `generation` counts changes to the batches."""
 
     id: int
     generation: int
-    reading: dict[str, Any] | None
+    reading: str  # JSON.
     joined: list[SegmentEntry]
 
 
@@ -132,38 +124,6 @@ def files_in(entry: Any) -> Iterator[File]:
     """Every file that an entry, or a list of them, refers to."""
     if isinstance(entry, File):
         yield entry
-    elif isinstance(entry, list):
-        for each in entry:
+    elif isinstance(entry, list | Struct):
+        for each in entry if isinstance(entry, list) else astuple(entry):
             yield from files_in(each)
-    elif entry is not None:
-        for name in _nested_fields(entry.__class__):
-            yield from files_in(getattr(entry, name))
-
-
-def from_json(kind: Any, value: Any) -> Any:
-    """Rebuild entries from what `json.dumps(entry, default=vars)` wrote."""
-    entry = _entry_in(kind)
-    if value is None or entry is None:
-        return value
-    if isinstance(value, list):
-        return [from_json(entry, each) for each in value]
-    nested = _nested_fields(entry).items()
-    return entry(**value | {name: from_json(each, value[name]) for name, each in nested})
-
-
-def fields_of(kind: Any) -> dict[str, Any]:
-    """The type of each field of an entry."""
-    return kind.__annotations__
-
-
-@functools.cache
-def _entry_in(kind: Any) -> Any:
-    """The class of the entries in a type such as `list[File] | None`, if there are any."""
-    if dataclasses.is_dataclass(kind):
-        return kind
-    return _entry_in(kind.__args__[0]) if hasattr(kind, "__args__") else None
-
-
-@functools.cache
-def _nested_fields(kind: Any) -> dict[str, Any]:
-    return {name: entry for name, each in fields_of(kind).items() if (entry := _entry_in(each))}

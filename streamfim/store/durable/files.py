@@ -5,6 +5,7 @@ import re
 import uuid
 import zlib
 from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, Generic, cast
 
@@ -18,6 +19,8 @@ from streamfim.store.durable.entries import File
 
 _OWN_NAME = re.compile(r"[0-9a-f]{32}\.arrow")
 _BLOCK_BYTES = 1 << 20
+# Flushes that wait together share a commit of the file system's journal.
+_FLUSHES_AT_ONCE = 16
 
 
 class DamagedFileError(StoreError):
@@ -50,7 +53,7 @@ class Files:
         path = self.folder / f"{uuid.uuid4().hex}.arrow"
         with path.open("xb") as file, pa.ipc.new_file(file, batch.schema) as writer:
             writer.write_batch(batch)
-        shapes = {name: [len(array), array.dtype.name] for name, array in arrays.items()}
+        shapes = {name: (len(array), array.dtype.name) for name, array in arrays.items()}
         return File(path.name, _crc32(path), shapes)
 
     def open(self, file: File, kind: type[Record], owner: str) -> Stored[Record]:
@@ -77,14 +80,13 @@ class Files:
 
     def sync(self, names: Iterable[str]) -> None:
         """Make these files, and the folder's list of them, survive a power cut."""
-        for name in [*names, "."]:
-            sync_path(self.folder / name)
+        with ThreadPoolExecutor(_FLUSHES_AT_ONCE) as pool:
+            list(pool.map(sync_path, [self.folder / name for name in [*names, "."]]))
 
     def remove_all_but(self, names: set[str]) -> None:
         """Delete the other files that have names like ours."""
-        for path in self.folder.iterdir():
-            if path.name not in names and _OWN_NAME.fullmatch(path.name):
-                path.unlink()
+        for name in filter(_OWN_NAME.fullmatch, set(os.listdir(self.folder)) - names):  # noqa: PTH208
+            (self.folder / name).unlink()
 
     def _checked(self, file: File, owner: str, read: Callable, checksum: Callable) -> Any:
         path = self.folder / file.name

@@ -9,12 +9,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from streamfim.errors import InputError, OutputError, StoreError
 from streamfim.query.resources import Resources
 from streamfim.query.stores import CATALOG, DATA, LOCK, is_store
 from streamfim.runtime.scratch import Scratch
 from streamfim.store.durable.catalog import Catalog, unreadable
-from streamfim.store.durable.entries import File, files_in, from_json
+from streamfim.store.durable.entries import File, files_in
 from streamfim.store.durable.files import Files, sync_path
 from streamfim.store.durable.locks import leased_names, turn
 
@@ -42,7 +44,7 @@ class StoreFolder:
 
     def cached_files(self) -> list[File]:
         """The files that the cached entry refers to."""
-        return from_json(list[File], read_sealed(self.path / CACHE).get("files", []))
+        return msgspec.convert(read_sealed(self.path / CACHE).get("files", []), list[File])
 
 
 class WritableFolder(StoreFolder):
@@ -126,7 +128,7 @@ def read_sealed(path: Path) -> dict[str, Any]:
 
 def write_sealed(path: Path, value: dict[str, Any]) -> None:
     """Replace a file by JSON under its checksum, which makes flushing it needless."""
-    text = json.dumps(value, default=vars).encode()
+    text = json.dumps(value, default=msgspec.to_builtins).encode()
     draft = path.with_suffix(".new")
     draft.write_bytes(b"%d\n%s" % (zlib.crc32(text), text))
     draft.replace(path)

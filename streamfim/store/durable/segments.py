@@ -1,13 +1,14 @@
 """Between a run's segments and a store's."""
 
-import dataclasses
 import itertools
 import uuid
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
+import msgspec
 import numpy as np
 import pyarrow as pa
+from msgspec.structs import replace
 
 from streamfim.readers.cells.cleaning import end_to_end
 from streamfim.runtime.arrays import cut
@@ -58,12 +59,15 @@ def open_segment(files: Files, entry: SegmentEntry) -> Segment:
     )
 
 
-def open_part(
-    work: Workspace, files: Files, entry: SegmentEntry, names: Collection[str]
-) -> Segment:
-    """Only those of a segment's chunks whose baskets are in the files with these names."""
-    chosen = [chunk for chunk in entry.chunks if chunk.whole.baskets.name in names]
-    segment = open_segment(files, dataclasses.replace(entry, chunks=chosen))
+def longest_in(entry: SegmentEntry) -> int:
+    """The number of items in a segment's longest whole basket."""
+    return len(_tally_of(entry.lengths)) - 1
+
+
+def open_part(work: Workspace, files: Files, entry: SegmentEntry, ids: Collection[str]) -> Segment:
+    """Only those of a segment's chunks that have these ids."""
+    chosen = [chunk for chunk in entry.chunks if chunk.id in ids]
+    segment = open_segment(files, replace(entry, chunks=chosen))
     if len(chosen) == len(entry.chunks):
         return segment
     vocabulary, lengths = segment.vocabulary.load(), np.zeros_like(segment.baskets_by_length)
@@ -156,13 +160,13 @@ def _add_baskets(baskets: Sets, sign: int, vocabulary: Vocabulary, lengths: np.n
     np.add.at(lengths, lengths_of(baskets), sign)
 
 
-def _pairs_of(tally: np.ndarray) -> list[list[int]]:
+def _pairs_of(tally: np.ndarray) -> msgspec.Raw:
     lengths = np.flatnonzero(tally)
-    return np.column_stack([lengths, tally[lengths]]).tolist()
+    return msgspec.Raw(msgspec.json.encode(np.column_stack([lengths, tally[lengths]]).tolist()))
 
 
-def _tally_of(pairs: list[list[int]]) -> np.ndarray:
-    lengths, baskets = np.array(pairs, np.int64).reshape(-1, 2).T
+def _tally_of(pairs: msgspec.Raw) -> np.ndarray:
+    lengths, baskets = np.array(msgspec.json.decode(pairs), np.int64).reshape(-1, 2).T
     tally = np.zeros(lengths.max(initial=0) + 1, np.int64)
     tally[lengths] = baskets
     return tally

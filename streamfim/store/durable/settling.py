@@ -1,6 +1,6 @@
 """After the batches have changed: making each basket id stand for one basket again."""
 
-import dataclasses
+from msgspec.structs import replace
 
 from streamfim.query.reading import Reading
 from streamfim.runtime.coordinator import Coordinator
@@ -25,7 +25,7 @@ def settle_ids(
     for batch in catalog.live:
         settled = [set_aside(work, store.files, each, marks, longest) for each in batch.segments]
         if settled != batch.segments:
-            catalog.batches[batch.name] = dataclasses.replace(batch, segments=settled)
+            catalog.batches[batch.name] = replace(batch, segments=settled)
     if _fragments_in(catalog.segments) != _fragments_in(before) or not _is_joined_sound(store):
         joined = join_fragments(work, store.files, catalog.segments, longest)
         catalog.update(joined=keep_segments(work, store.files, joined, None))

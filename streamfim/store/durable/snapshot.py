@@ -10,7 +10,7 @@ from pathlib import Path
 
 from streamfim.runtime.coordinator import Coordinator
 from streamfim.store.baskets import Baskets, unite
-from streamfim.store.durable.entries import ChunkEntry, SegmentEntry, files_in
+from streamfim.store.durable.entries import ChunkEntry, SegmentEntry
 from streamfim.store.durable.files import Files
 from streamfim.store.durable.folder import StoreFolder
 from streamfim.store.durable.locks import Lease
@@ -59,11 +59,11 @@ class Snapshot:
     @contextlib.contextmanager
     def baskets_in(self, work: Coordinator, ids: Collection[str]) -> Iterator[Baskets]:
         """The baskets of only these chunks, with labels as text, beside those of the run."""
-        names = {self.versions[key] for key in ids}
+        ids = set(ids)
         segments = [
-            open_part(work, self.files, segment, names)
+            open_part(work, self.files, segment, ids)
             for segment in self.segments
-            if any(chunk.whole.baskets.name in names for chunk in segment.chunks)
+            if any(chunk.id in ids for chunk in segment.chunks)
         ]
         reserved = work.budget.reserved
         reserved["the run's labels"] = reserved.pop("labels", 0)
@@ -83,6 +83,5 @@ def leased_snapshot(store: StoreFolder) -> Snapshot:
     """A snapshot whose files stay while it, or any baskets from it, are in use."""
     # Where no lease can be written, a file that goes gives an error, and still no wrong answer.
     with contextlib.suppress(OSError):
-        entries = [store.catalog.settings, *store.catalog.live]
-        store.files.lease = Lease(store.path, (file.name for file in files_in(entries)))
+        store.files.lease = Lease(store.path, store.catalog.file_names(baselines=False))
     return snapshot_of(store)

@@ -3,10 +3,10 @@
 Ids are compared by their hashes. A false match does no harm: fragments are joined by their ids.
 """
 
-import dataclasses
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from streamfim.runtime.scratch import Stored, Values
 from streamfim.runtime.workspace import Workspace
@@ -16,10 +16,11 @@ from streamfim.sets.rows import Parts, Sets, concatenate, from_lengths, lengths_
 from streamfim.sets.sink import store
 from streamfim.store.durable.entries import ChunkEntry, Rows, SegmentEntry
 from streamfim.store.durable.files import Files
-from streamfim.store.durable.segments import SegmentEditor, read_rows, write_rows
+from streamfim.store.durable.segments import SegmentEditor, longest_in, read_rows, write_rows
 
 _SPREAD = np.uint64(0x9E3779B97F4A7C15)
-_SIEVE_CELLS_PER_KEY = 64
+_KEY_BYTES = 8
+_SIEVE_CELLS_PER_KEY, _FEWEST_CELLS = 64, 1 << 20
 
 
 class _Place(NamedTuple):
@@ -58,7 +59,9 @@ def find_shared(
         if rows
     ]
     sieve = _sieve_of(work, files, [place for place in places if place.rank])
-    suspects = [each for each in work.stream_here(_sift, places, files, sieve) if each]
+    sizes = np.array([_KEY_BYTES * len(place.rows) for place in places])
+    jobs = [places[job.start : job.stop] for job in work.divide(sizes, work.memory)]
+    suspects = [each for some in work.stream_here(_sift, jobs, files, sieve) for each in some]
     keys = [each.keys for each in suspects]
     highest = CountTable(work, keys).counts_of(keys)
     shared = work.flat_map(_outranked, list(zip(keys, highest, strict=True)))
@@ -76,7 +79,7 @@ def set_aside(
     work: Workspace, files: Files, segment: SegmentEntry, marks: Marks, longest: int | None
 ) -> SegmentEntry:
     """Make fragments of the marked baskets, and of those that are too long, which joining drops."""
-    if longest is None or all(length <= longest for length, _ in segment.lengths):
+    if longest is None or longest_in(segment) <= longest:
         longest = None
         if not any(chunk.id in marks for chunk in segment.chunks):
             return segment
@@ -88,6 +91,9 @@ def set_aside(
             if chunk.id in marks:
                 moving[marks[chunk.id].load().values] = True
             if moving.any():
+                # Where ids recur, each night would write the chunk again for a few more.
+                staying = np.count_nonzero(~moving)
+                moving |= 2 * staying < len(moving) + len(chunk.fragments or ())
                 editor.take_out(where(baskets, moving))
                 chunk = _moved(files, chunk, (baskets, ids), moving, segment.owner)
         chunks.append(chunk)
@@ -99,7 +105,7 @@ def _moved(
 ) -> ChunkEntry:
     pieces = [read_rows(files, chunk.fragments, owner)] if chunk.fragments else []
     pieces.append((where(rows[0], moving), where(rows[1], moving)))
-    return dataclasses.replace(
+    return replace(
         chunk,
         whole=write_rows(files, where(rows[0], ~moving), where(rows[1], ~moving)),
         fragments=write_rows(files, *map(concatenate, zip(*pieces, strict=True))),
@@ -117,20 +123,24 @@ def _cells_of(keys: np.ndarray, sieve: np.ndarray) -> np.ndarray:
 
 def _sieve_of(work: Workspace, files: Files, places: list[_Place]) -> np.ndarray:
     """A table that is true for the new keys, and for few others."""
-    cells = min(sum(len(place.rows) for place in places) * _SIEVE_CELLS_PER_KEY, work.memory // 4)
+    wanted = _FEWEST_CELLS + sum(len(place.rows) for place in places) * _SIEVE_CELLS_PER_KEY
+    cells = min(wanted, work.memory // 4)
     sieve = np.zeros(1 << max(cells, 1).bit_length(), bool)
     for place in places:
         sieve[_cells_of(_keys_of(files, place), sieve)] = True
     return sieve
 
 
-def _sift(work: Workspace, place: _Place, files: Files, sieve: np.ndarray) -> _Suspects | None:
-    keys = _keys_of(files, place)
-    rows = np.flatnonzero(sieve[_cells_of(keys, sieve)])
-    if not len(rows):
-        return None
-    words = from_lengths(np.full(len(rows), 2), keys[rows].view(np.uint32), place.rank)
-    return _Suspects(place, work.put(words), work.put(Values(rows)))
+def _sift(
+    work: Workspace, places: list[_Place], files: Files, sieve: np.ndarray
+) -> list[_Suspects]:
+    suspects = []
+    for place in places:
+        keys = _keys_of(files, place)
+        if len(rows := np.flatnonzero(sieve[_cells_of(keys, sieve)])):
+            words = from_lengths(np.full(len(rows), 2), keys[rows].view(np.uint32), place.rank)
+            suspects.append(_Suspects(place, work.put(words), work.put(Values(rows))))
+    return suspects
 
 
 def _outranked(work: Workspace, job: tuple[Stored[Sets], Stored[Values]]) -> Parts:
