@@ -10,13 +10,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from streamfim.errors import OutputError, UsageError
-from streamfim.results.table import Columns, Table, as_lists
-from streamfim.runtime.arrays import text_of, to_arrow
+from streamfim.results.table import Columns, Table
+from streamfim.results.writing.lines import Pieces, assemble, sets_field, values_field
+from streamfim.runtime.arrays import text_of, to_arrow, to_numpy
 from streamfim.runtime.workspace import Workspace
 from streamfim.sets.rows import Sets
-
-# A line is its pieces end to end: fixed text, or an array with a string for each row.
-Pieces = list[str | pa.Array]
 
 # What a spreadsheet would run. A plain number is harmless.
 _FORMULA, _NUMBER = r"^[=+\-@\t\r]", r"^[+-]?[0-9.]+$"
@@ -39,7 +37,16 @@ def write_fimi(work: Workspace, table: Table, file: BinaryIO) -> None:
     """`milk bread (12)` for an itemset, and `milk -> bread (12)` for a rule."""
     if table.kind not in ("itemsets", "rules"):
         raise UsageError(f"FIMI text cannot hold {table.kind}. Write CSV instead.")
-    _write_lines(work, table, file, functools.partial(_fimi_line, table))
+    unfit = to_numpy(
+        pc.indices_nonzero(pc.match_substring_regex(_text(table.labels), _NOT_IN_FIMI))
+    )
+    _write_lines(work, table, file, functools.partial(_fimi_line, table.labels, unfit))
+
+
+def relabelled(table: Table, escape: Callable[[pa.Array], pa.Array]) -> Table:
+    """The table with its labels and names escaped."""
+    names = None if table.names is None else escape(_filled(table.names, ""))
+    return dataclasses.replace(table, labels=escape(table.labels), names=names)
 
 
 def json_escaped(labels: pa.Array) -> pa.Array:
@@ -55,40 +62,36 @@ def json_escaped(labels: pa.Array) -> pa.Array:
 def json_arrays(sets: Sets, escaped: pa.Array, quote: str = '"') -> Pieces:
     """Each set, none of them empty, as a JSON array."""
     quote = "" if pa.types.is_integer(escaped.type) else quote
-    return [f"[{quote}", _joined(sets, escaped, f"{quote},{quote}"), f"{quote}]"]
-
-
-def assemble(pieces: Pieces) -> pa.Array:
-    """One string for each row."""
-    return pc.binary_join_element_wise(*pieces, "", null_handling="replace")
+    return [f"[{quote}", sets_field(sets, escaped, f"{quote},{quote}"), f"{quote}]"]
 
 
 def _write_lines(
     work: Workspace, table: Table, file: BinaryIO, line: Callable[[Columns], Pieces]
 ) -> None:
-    for text in table.encoded(work, lambda columns: text_of(assemble([*line(columns), "\n"]))):
-        file.write(text)
+    def lines(columns: Columns) -> pa.Buffer:
+        return text_of(assemble([*line(columns), "\n"], len(columns["count"])))
+
+    file.writelines(table.encoded(work, lines))
 
 
 def _csv_line(table: Table, columns: Columns) -> Pieces:
     pieces: Pieces = []
     for column, labels in table.with_labels(columns).values():
         if isinstance(column, Sets):
-            start, items, end = json_arrays(column, labels, '""')
-            pieces += [f',"{start}', items, f'{end}"']
-        elif pa.types.is_primitive(column.type):
-            pieces += [",", column.cast(pa.string())]
+            pieces += [",", '"', *json_arrays(column, labels, '""'), '"']
         else:
-            pieces += [",", _csv_text(column.cast(pa.string()))]
-    return [pieces[0].removeprefix(","), *pieces[1:]]
+            pieces += [",", values_field(column, _csv_cells)]
+    return pieces[1:]
 
 
-def _csv_text(texts: pa.Array) -> pa.Array:
+def _csv_cells(values: pa.Array) -> pa.Array:
+    texts = _filled(_text(values), "")
+    if pa.types.is_primitive(values.type):
+        return texts
     formula = pc.and_not(*(pc.match_substring_regex(texts, each) for each in (_FORMULA, _NUMBER)))
-    if pc.any(formula).as_py():
-        texts = pc.if_else(formula, assemble(["'", texts]), texts)
+    texts = pc.if_else(formula, pc.binary_replace_slice(texts, 0, 0, "'"), texts)
     special = pc.match_substring_regex(texts, '[",\r\n]')
-    return pc.if_else(special, assemble(['"', _replace(texts, '"', '""'), '"']), texts)
+    return pc.if_else(special, _quoted(_replace(texts, '"', '""')), texts)
 
 
 def _json_line(table: Table, columns: Columns) -> Pieces:
@@ -97,40 +100,45 @@ def _json_line(table: Table, columns: Columns) -> Pieces:
         pieces.append(f'{"," if pieces else "{"}"{name}":')
         if isinstance(column, Sets):
             pieces += json_arrays(column, labels)
-            continue
-        text = column.cast(pa.string())
-        if not pa.types.is_primitive(column.type):
-            text = pc.binary_join_element_wise('"', json_escaped(text), '"', "")
-        elif pa.types.is_floating(column.type) and not pc.all(pc.is_finite(column)).as_py():
-            text = pc.if_else(pc.is_finite(column), text, None)
-        pieces.append(text.fill_null("null") if text.null_count else text)
+        else:
+            pieces.append(values_field(column, _json_values))
     return [*pieces, "}"]
 
 
-def _fimi_line(table: Table, columns: Columns) -> Pieces:
+def _json_values(values: pa.Array) -> pa.Array:
+    texts = _text(values)
+    if pa.types.is_primitive(values.type):
+        texts = pc.if_else(pc.is_finite(values), texts, pa.nulls(len(texts), texts.type))
+    else:
+        texts = _quoted(json_escaped(texts))
+    return _filled(texts, "null")
+
+
+def _fimi_line(labels: pa.Array, unfit: np.ndarray, columns: Columns) -> Pieces:
     pieces: Pieces = []
     for name in columns.keys() & {"items"} or ["antecedent", "consequent"]:
         sets = columns[name]
         assert isinstance(sets, Sets)
-        used = table.labels.take(pc.unique(to_arrow(sets.items))).cast(pa.string())
-        if unfit := used.filter(pc.match_substring_regex(used, _NOT_IN_FIMI))[:1].to_pylist():
+        if len(unfit) and len(used := sets.items[np.isin(sets.items, unfit)]):
             raise OutputError(
-                f"FIMI text cannot hold the label {unfit[0][:80]!r}, as spaces part its items. "
-                "Write .csv or .parquet instead."
+                f"FIMI text cannot hold the label {labels[used[0]].as_py()[:80]!r}, as spaces part "
+                "its items. Write .csv or .parquet instead."
             )
-        pieces += [" -> ", _joined(sets, table.labels, " ")]
-    return [*pieces[1:], " (", to_arrow(np.asarray(columns["count"])).cast(pa.string()), ")"]
+        pieces += [" -> ", sets_field(sets, labels, " ")]
+    return [*pieces[1:], " (", values_field(to_arrow(np.asarray(columns["count"])), _text), ")"]
 
 
-def _joined(sets: Sets, labels: pa.Array, separator: str) -> pa.Array:
-    return pc.binary_join(
-        as_lists(sets, labels.take(to_arrow(sets.items)).cast(pa.string())), separator
-    )
+def _text(values: pa.Array) -> pa.Array:
+    return values.cast(pa.large_string())
 
 
-def relabelled(table: Table, escape: Callable[[pa.Array], pa.Array]) -> Table:
-    names = None if table.names is None else escape(table.names.fill_null(""))
-    return dataclasses.replace(table, labels=escape(table.labels), names=names)
+def _quoted(texts: pa.Array) -> pa.Array:
+    end = 2**62
+    return pc.binary_replace_slice(pc.binary_replace_slice(texts, end, end, '"'), 0, 0, '"')
+
+
+def _filled(texts: pa.Array, filler: str) -> pa.Array:
+    return texts.fill_null(filler) if texts.null_count else texts
 
 
 def _replace(texts: pa.Array, old: str, new: str) -> pa.Array:
