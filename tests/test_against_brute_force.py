@@ -4,6 +4,7 @@ import functools
 import random
 from unittest import mock
 
+import numpy as np
 import oracle
 import pytest
 from hypothesis import given, settings
@@ -11,8 +12,12 @@ from hypothesis import strategies as st
 from support import following, itemset_rows, letters, plans, rule_rows, small_baskets
 
 import streamfim
+from streamfim.counting import projections
 from streamfim.mining import planner
+from streamfim.mining.depth_first import stacks
 from streamfim.query.itemsets import KINDS_OF
+from streamfim.sets.order import Order, sorted_rows
+from streamfim.sets.rows import from_lengths
 
 PAIRINGS = [(algorithm, kind) for algorithm, kinds in KINDS_OF.items() for kind in kinds]
 
@@ -139,6 +144,59 @@ def test_wide_bitmaps_and_wide_cells(plan, algorithm, kind, items, length, min_c
     with following(plan):
         found = streamfim.mine(many_baskets(items, length), candidate_counter=counter, **options)
         assert itemset_rows(found) == answer_for_many(items, length, min_count, kind)
+
+
+@pytest.mark.parametrize("kind", ["all", "closed", "maximal"])
+@pytest.mark.parametrize("plan", ["in memory", (40_000, 0), "tiny chunks"])
+@settings(max_examples=settings().max_examples // 3)
+@given(case=cases(), min_count=st.integers(1, 3), head=st.sampled_from([0, 4, 64]))
+def test_masks_for_any_head_and_condensing_at_every_node(plan, kind, case, min_count, head):
+    baskets, query = case[0], {**case[1], "min_count": min_count, "kind": kind}
+    with (
+        following(plan),
+        mock.patch.object(projections, "MASK_ITEMS", head),
+        mock.patch.object(stacks, "CONDENSED_FROM", (0, 0)),
+    ):
+        assert itemset_rows(streamfim.mine(baskets, **query)) == oracle.itemsets(baskets, **query)
+
+
+@pytest.mark.parametrize("kind", ["all", "closed", "maximal"])
+@pytest.mark.parametrize("plan", ["in memory", (150_000, 0), (20_000, 0)])
+def test_condensing_wide_bitmaps(plan, kind):
+    with following(plan), mock.patch.object(stacks, "CONDENSED_FROM", (0, 4)):
+        found = streamfim.mine(many_baskets(12, 8), min_count=40, kind=kind)
+        assert itemset_rows(found) == answer_for_many(12, 8, 40, kind)
+
+
+def test_dense_baskets_with_more_items_than_a_mask_holds():
+    draw = random.Random(64)
+    baskets = [draw.sample(range(70), 50) for _ in range(60)]
+    with mock.patch.object(stacks, "CONDENSED_FROM", (0, 4)):
+        found = streamfim.mine(baskets, min_count=30)
+    assert found.to_arrow() == streamfim.mine(baskets, min_count=30, algorithm="eclat").to_arrow()
+
+
+@given(
+    rows=st.lists(
+        st.tuples(
+            st.sampled_from([0, 1, 2, 3, 2**40, 2**63 - 1, -(2**63)]),
+            st.lists(st.sampled_from([0, 1, 2, 2**32 - 2]), max_size=9),
+        ),
+        max_size=40,
+    ),
+    by=st.builds(Order, st.booleans(), st.booleans()),
+    widest=st.sampled_from([2, 2**32]),
+)
+@settings(max_examples=300)
+def test_the_order_of_rows_is_that_of_tuples(rows, by, widest):
+    counts, lists = [count for count, _ in rows], [[min(n, widest) for n in row] for _, row in rows]
+    items = np.array([item for row in lists for item in row], np.uint32)
+    sets = from_lengths(np.array([*map(len, lists)], int), items, np.array(counts, np.int64))
+    keys = [
+        (-count * by.by_count, len(row) * by.by_length, row)
+        for count, row in zip(counts, lists, strict=True)
+    ]
+    assert sorted_rows(sets, by).tolist() == sorted(range(len(keys)), key=keys.__getitem__)
 
 
 @given(case=cases(), kind=st.sampled_from(["all", "closed", "maximal"]), top=st.integers(0, 3))

@@ -22,7 +22,7 @@ from streamfim.counting.triples import (
 )
 from streamfim.runtime.scratch import Stored, Values
 from streamfim.runtime.workspace import Workspace
-from streamfim.sets.merge import merge_runs
+from streamfim.sets.merge import merge_runs, take_all
 from streamfim.sets.rows import Parts, Sets
 from streamfim.sets.runs import StoredRun, key_sizes
 from streamfim.store.baskets import Chunk
@@ -99,7 +99,7 @@ def count_pairs(
     sparse = packing_for(ranking.counts, plan.dense_rows)
     shared = (ranking.ranks, bands, sparse, guard)
     counted = work.map(_count_chunks, deal(work, chunks), *shared, units=len(chunks))
-    runs = merge_runs(work, _take_triples(counted), sparse.layout)
+    runs = merge_runs(work, take_all([each.triples for each in counted]), sparse.layout)
     jobs = [*_dense_jobs(work, bands, counted), *_sparse_jobs(work, sparse.items, runs)]
     pairs, found = [], 0
     for run in work.stream(_sum_rows, jobs, runs, sparse, min_count):
@@ -134,13 +134,6 @@ class _Summing(NamedTuple):
     rows: range
     band: Band | None = None
     copies: Sequence[Stored[Values]] = ()
-
-
-def _take_triples(counted: list[_Counted]) -> list[StoredRun]:
-    runs = [run for each in counted for run in each.triples]
-    for each in counted:
-        each.triples.clear()
-    return runs
 
 
 def _dense_jobs(work: Workspace, bands: list[Band], counted: list[_Counted]) -> Iterator[_Summing]:

@@ -1,18 +1,20 @@
 """The scan that gives each item its projection: its baskets, cut down to its frequent partners."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from streamfim.counting.head import head_size, imperfect, masks_of, partner_bits, projected_rows
+from streamfim.counting.masks import MASK_BYTES, MASK_ITEMS, Masks
 from streamfim.counting.occurrences import Occurrences, find_occurrences, project
 from streamfim.counting.pairs import PairCounts
 from streamfim.counting.triples import TRIPLE_BYTES, Triples
 from streamfim.runtime.arrays import cut, starts_of
 from streamfim.runtime.jit import kernel
-from streamfim.runtime.scratch import Stored, Values
+from streamfim.runtime.scratch import Stored
 from streamfim.runtime.workspace import Workspace
-from streamfim.sets.merge import merge_runs
+from streamfim.sets.merge import merge_runs, take_all
 from streamfim.sets.recode import DROPPED
 from streamfim.sets.rows import ITEM_BYTES, ROW_BYTES, Parts, Sets, allocate, between, lengths_of
 from streamfim.sets.runs import (
@@ -27,6 +29,26 @@ from streamfim.sets.runs import (
 )
 from streamfim.sets.sink import store
 from streamfim.store.baskets import Chunk
+
+
+class StoredProjections(NamedTuple):
+    """The first `head` ranks share the baskets as masks. The others have rows, in runs by rank.
+
+    A row's items are places in its rank's list of partners. Rows of fewer than two are left out, as
+    the pairs are known. So are the perfect extensions: partners in all of the item's baskets.
+    """
+
+    pairs: list[StoredRun]
+    head: int = 0
+    masks: Sequence[Stored[Masks]] = ()
+    rows: Sequence[StoredRun] = ()
+
+
+class _Wanted(NamedTuple):
+    """By rank, whether it gets rows, and its count."""
+
+    ranks: np.ndarray
+    counts: np.ndarray
 
 
 class _Output(NamedTuple):
@@ -49,39 +71,59 @@ def read_pairs(pairs: list[StoredRun], ranks: range) -> Triples:
     return Triples(starts_of(sizes), np.concatenate(partners), np.concatenate(counts))
 
 
-def project_baskets(work: Workspace, counted: PairCounts, counts: np.ndarray) -> list[StoredRun]:
-    """Runs keyed by rank, whose items are places in that rank's list of partners.
-
-    Rows of fewer than two are left out, as the pairs are known. So are the perfect extensions:
-    partners that are in all of the item's baskets.
-    """
+def project_baskets(
+    work: Workspace, counted: PairCounts, counts: np.ndarray, with_masks: bool
+) -> StoredProjections:
+    """Scan the ranked baskets, unless no item has two partners to be projected onto."""
     wanted = np.zeros(len(counts), np.uint8)
     for ranks, record in counted.pairs:
         pairs = record.load()
-        imperfect = pairs.counts < np.repeat(
-            counts[ranks.start : ranks.stop], np.diff(pairs.starts)
-        )
-        wanted[ranks.start : ranks.stop] = np.diff(starts_of(imperfect)[pairs.starts]) >= 2
+        sizes = np.diff(starts_of(imperfect(pairs, counts[ranks.start :]))[pairs.starts])
+        wanted[ranks.start : ranks.stop] = sizes >= 2
     if not wanted.any():
-        return []
+        return StoredProjections(counted.pairs)
+    first_ranks = range(min(MASK_ITEMS * with_masks, len(counts)))
+    head = head_size(read_pairs(counted.pairs, first_ranks), counts)
+    wanted[:head] = False
     # Few large parts, since each chunk reads them all.
     sizes = key_sizes(counted.pairs, len(counts), "starts") * TRIPLE_BYTES
     pairs_parts = [
         StoredRun(ranks, work.put(read_pairs(counted.pairs, ranks)))
         for ranks in cut(sizes, work.memory / 8)
+        if wanted[ranks.start : ranks.stop].any()
     ]
-    shared = (pairs_parts, work.put(Values(wanted)), work.put(Values(counts)))
-    jobs = work.group(counted.baskets, np.inf)
-    units = len(counted.baskets)
-    return merge_runs(work, work.flat_map(_project_chunks, jobs, *shared, units=units), ROWS)
+    jobs, shared = work.group(counted.baskets, np.inf), work.put(_Wanted(wanted, counts))
+    done = work.map(_project_chunks, jobs, head, pairs_parts, shared, units=len(counted.baskets))
+    masks = [chunk for chunks, _ in done for chunk in chunks]
+    rows = merge_runs(work, take_all([runs for _, runs in done]), ROWS)
+    return StoredProjections(counted.pairs, head, masks, rows)
 
 
-def projection_chunks(work: Workspace, rows: list[StoredRun], rank: int) -> list[Chunk]:
+def projection_bytes(stored: StoredProjections, counts: np.ndarray) -> np.ndarray:
+    """By rank, the most that its pairs and its projection take once they are read."""
+    sizes = (
+        key_sizes(stored.rows, len(counts), "row_starts") * (ROW_BYTES + ITEM_BYTES)
+        + key_sizes(stored.rows, len(counts), "item_starts") * ITEM_BYTES
+        + key_sizes(stored.pairs, len(counts), "starts") * TRIPLE_BYTES
+        + (len(stored.rows) + 1) * 16
+    )
+    masks = sum(chunk.size("bits") for chunk in stored.masks)
+    sizes[: stored.head] += counts[: stored.head].clip(max=masks) * MASK_BYTES
+    return sizes
+
+
+def projection_chunks(
+    work: Workspace, stored: StoredProjections, rank: int, counts: np.ndarray
+) -> list[Chunk]:
     """One item's projection, as baskets like any others."""
-    runs = [run for run in rows if rank in run.keys]
+    if rank < stored.head:
+        pairs = read_pairs(stored.pairs, range(rank, rank + 1))
+        kept = partner_bits(pairs, counts[rank:])[0]
+        return list(map(Chunk, work.flat_map(projected_rows, stored.masks, rank, pairs, kept)))
+    runs = [run for run in stored.rows if rank in run.keys]
     jobs = work.divide(slice_bytes(runs, rank, ROWS), work.memory / 4, jobs_each=1)
     parts = work.flat_map(_rows_of_rank, [runs[job.start : job.stop] for job in jobs], rank)
-    return [Chunk(part) for part in parts]
+    return list(map(Chunk, parts))
 
 
 def _rows_of_rank(work: Workspace, runs: list[StoredRun], rank: int) -> Parts:
@@ -91,31 +133,40 @@ def _rows_of_rank(work: Workspace, runs: list[StoredRun], rank: int) -> Parts:
 def _project_chunks(
     work: Workspace,
     chunks: Sequence[Stored[Sets]],
+    head: int,
     pairs: list[StoredRun],
-    stored_wanted: Stored[Values],
-    stored_counts: Stored[Values],
-) -> list[StoredRun]:
-    wanted, counts = stored_wanted.load().values.view(bool), stored_counts.load().values
+    stored_wanted: Stored[_Wanted],
+) -> tuple[list[Stored[Masks]], list[StoredRun]]:
+    wanted, counts = stored_wanted.load()
     room = work.memory // 3 // (ROW_BYTES + 2 * ITEM_BYTES)
     rows = room + max(chunk.size("counts") for chunk in chunks)
     items = 2 * room + max(chunk.size("items") for chunk in chunks)
     out = _Output(
         allocate(rows + 1, items + 1), np.empty(len(wanted) + 1, int), np.full(len(wanted), DROPPED)
     )
-    runs = []
-    for chunk in chunks:
-        found = find_occurrences(chunk.load(), wanted, 2)
-        for ranks, record in pairs:
-            partners, first = record.load(), ranks.start
-            while first < ranks.stop:
-                remaining = partners._replace(starts=partners.starts[first - ranks.start :])
-                stop = _project(found, remaining, counts, first, out)
-                if out.row_starts[stop]:
-                    run = _as_run(out.rows, out.row_starts[first : stop + 1])
-                    runs.append(StoredRun(range(first, stop), work.put(run)))
-                first = stop
+    masks, runs = [], []
+    for baskets in (chunk.load() for chunk in chunks):
+        if head:
+            masks.append(work.put(masks_of(work, baskets, head)))
+        if pairs:
+            found = find_occurrences(baskets, wanted.view(bool), 2)
+            runs += [run for part in pairs for run in _runs_of(work, found, part, counts, out)]
         work.advance(1)
-    return runs
+    return masks, runs
+
+
+def _runs_of(
+    work: Workspace, found: Occurrences, pairs: StoredRun, counts: np.ndarray, out: _Output
+) -> Iterator[StoredRun]:
+    """One chunk's rows for a range of ranks, in as many runs as `out` is filled."""
+    ranks, partners, first = pairs.keys, pairs.record.load(), pairs.keys.start
+    while first < ranks.stop:
+        remaining = partners._replace(starts=partners.starts[first - ranks.start :])
+        stop = _project(found, remaining, counts, first, out)
+        if out.row_starts[stop]:
+            run = _as_run(out.rows, out.row_starts[first : stop + 1])
+            yield StoredRun(range(first, stop), work.put(run))
+        first = stop
 
 
 def _as_run(buffer: Sets, row_starts: np.ndarray) -> Run:
@@ -130,10 +181,9 @@ def _project(
     """Project the ranks from `first` on while `out` has room, and return the first one left."""
     rows = out.row_starts[first] = 0
     for key in range(len(pairs.starts) - 1):
-        rank = first + key
-        if rows + len(found.baskets.counts) >= len(out.rows.counts) or out.rows.offsets[rows] + len(
-            found.baskets.items
-        ) >= len(out.rows.items):
+        rank, items_left = first + key, len(out.rows.items) - out.rows.offsets[rows]
+        rows_left = len(out.rows.counts) - rows
+        if rows_left <= len(found.baskets.counts) or items_left <= len(found.baskets.items):
             return rank
         if found.starts[rank] < found.starts[rank + 1]:
             start, stop = pairs.starts[key], pairs.starts[key + 1]

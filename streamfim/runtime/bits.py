@@ -87,6 +87,12 @@ def items_below(typing: Any, items: Any, position: Any, item: Any) -> Any:
     return types.uint64(items, types.int64, types.uint32), _compare_lanes("<", _INT, 16)
 
 
+def _block_at(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    """`_address`, as a pointer to 8 words."""
+    address = _address(context, builder, signature, args, 8)
+    return builder.bitcast(address, ir.VectorType(_WORD, 8).as_pointer())
+
+
 @intrinsic
 def and_count(typing: Any, words: Any, out: Any, left: Any, right: Any, width: Any) -> Any:
     """Store `left & right` at `out`, and sum the bits of each word `w`, shifted by `words[w]`.
@@ -102,10 +108,7 @@ def and_count(typing: Any, words: Any, out: Any, left: Any, right: Any, width: A
         sums = cgutils.alloca_once_value(builder, vector(None))
         with cgutils.for_range_slice(builder, _WORD(0), args[4], _WORD(8)) as (word, _):
             weights, out, left, right = (
-                builder.bitcast(
-                    _address(context, builder, signature, [args[0], builder.add(start, word)], 8),
-                    vector.as_pointer(),
-                )
+                _block_at(context, builder, signature, [args[0], builder.add(start, word)])
                 for start in (_WORD(0), *args[1:4])
             )
             both = builder.and_(builder.load(left, align=8), builder.load(right, align=8))
@@ -117,6 +120,21 @@ def and_count(typing: Any, words: Any, out: Any, left: Any, right: Any, width: A
         return builder.call(add, [builder.load(sums)])
 
     return types.int64(words, types.int64, types.int64, types.int64, types.int64), lower
+
+
+@intrinsic
+def swap_bits(typing: Any, words: Any, first: Any, second: Any, shift: Any, bits: Any) -> Any:
+    """In 8 words at each position, swap the second's `bits` with those `shift` up in the first."""
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        one, two = (_block_at(context, builder, signature, [args[0], at]) for at in args[1:3])
+        shift, bits = (_splat(builder, each, 8) for each in args[3:])
+        upper, lower = builder.load(one, align=8), builder.load(two, align=8)
+        differing = builder.and_(builder.xor(builder.lshr(upper, shift), lower), bits)
+        builder.store(builder.xor(upper, builder.shl(differing, shift)), one, align=8)
+        builder.store(builder.xor(lower, differing), two, align=8)
+
+    return types.none(words, types.int64, types.int64, types.int64, types.uint64), lower
 
 
 @intrinsic

@@ -1,4 +1,4 @@
-"""Looking up the counts of sets in a table of any size, by a partitioned hash join."""
+"""Looking up the counts of sets in a table of any size, by a hash join, partitioned if need be."""
 
 import math
 from collections.abc import Sequence
@@ -9,7 +9,14 @@ import numpy as np
 from streamfim.runtime.arrays import starts_of
 from streamfim.runtime.scratch import Stored, Values
 from streamfim.runtime.workspace import Workspace
-from streamfim.sets.index import ABSENT, INDEX_BYTES_PER_ROW, find_rows, hashes_of, index_rows
+from streamfim.sets.index import (
+    ABSENT,
+    INDEX_BYTES_PER_ROW,
+    Index,
+    find_rows,
+    hashes_of,
+    index_rows,
+)
 from streamfim.sets.rows import Parts, Sets, load_all, loaded_bytes, row_count
 from streamfim.sets.runs import StoredRun, gather, group_by_key
 
@@ -37,11 +44,17 @@ class CountTable:
     def __init__(self, work: Workspace, parts: Parts) -> None:
         size = 2 * loaded_bytes(parts) + INDEX_BYTES_PER_ROW * row_count(parts)
         self._work = work
-        self._partitions = max(work.workers, math.ceil(size / (work.memory / 2)))
-        self._runs = [scattered.run for scattered in self._scatter(parts)]
+        self._partitions = math.ceil(size / (work.memory / 2))
+        if self._partitions > 1:
+            self._runs = [scattered.run for scattered in self._scatter(parts)]
+        else:
+            [self._whole] = work.map(_index_whole, [parts])
 
     def counts_of(self, parts: Parts) -> list[Stored[Values]]:
         """For each part, the count of each of its rows in the table, or `ABSENT`."""
+        if self._partitions <= 1:
+            jobs = self._work.group(parts, np.inf, jobs_each=1)
+            return self._work.flat_map(_look_up_in_whole, jobs, self._whole)
         asked = self._scatter(parts)
         runs = [scattered.run for scattered in asked]
         answers = self._work.map(_answer_partition, range(self._partitions), self._runs, runs)
@@ -50,6 +63,23 @@ class CountTable:
     def _scatter(self, parts: Parts) -> list[_Scattered]:
         groups = self._work.group(parts, self._work.memory / 6, jobs_each=1)
         return self._work.map(_scatter_by_hash, groups, self._partitions)
+
+
+def _indexed(known: Sets) -> Index:
+    """The first of equal rows has their largest count, and `ABSENT` is its own count."""
+    index, firsts = index_rows(known)
+    counts = np.append(known.counts, ABSENT)
+    np.maximum.at(counts, firsts, known.counts)
+    return index._replace(counts=counts)
+
+
+def _index_whole(work: Workspace, parts: Parts) -> Stored[Index]:
+    return work.put(_indexed(load_all(parts)), narrow=False)
+
+
+def _look_up_in_whole(work: Workspace, parts: Parts, whole: Stored[Index]) -> list[Stored[Values]]:
+    index = whole.load()
+    return [work.put(Values(index.counts[find_rows(index, part.load())])) for part in parts]
 
 
 def _scatter_by_hash(work: Workspace, parts: Sequence[Stored[Sets]], partitions: int) -> _Scattered:
@@ -69,14 +99,10 @@ def _answer_partition(
 ) -> list[Stored[_Answers]]:
     """Look up one partition of every run, and store the answers in bounded pieces."""
     keys = range(partition, partition + 1)
-    known = gather(table, keys).sets
-    index, firsts = index_rows(known)
-    counts = np.append(known.counts, ABSENT)
-    np.maximum.at(counts, firsts, known.counts)
-    pieces = []
+    index, pieces = _indexed(gather(table, keys).sets), []
     for first in range(0, len(asked), _RUNS_PER_PIECE):
         runs = asked[first : first + _RUNS_PER_PIECE]
-        found = [counts[find_rows(index, gather([run], keys).sets)] for run in runs]
+        found = [index.counts[find_rows(index, gather([run], keys).sets)] for run in runs]
         starts = starts_of(np.array([len(each) for each in found]))
         pieces.append(work.put(_Answers(starts, np.concatenate(found))))
     return pieces

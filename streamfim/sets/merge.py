@@ -32,6 +32,14 @@ def merge_runs(work: Workspace, runs: list[StoredRun], layout: Layout) -> list[S
     return runs
 
 
+def take_all(lists: list[list[StoredRun]]) -> list[StoredRun]:
+    """Move the runs into one list, which is then the only one that has them."""
+    runs = [run for each in lists for run in each]
+    for each in lists:
+        each.clear()
+    return runs
+
+
 def _depth(runs: Sequence[StoredRun]) -> float:
     """How many runs a key is in, on average."""
     return sum(len(run.keys) for run in runs) / max(len(_span(runs)), 1)

@@ -21,4 +21,5 @@ def auto(work: Workspace, baskets: Baskets, method: Method, watch: Watch) -> Par
 
 def search_families(work: Workspace, baskets: Baskets, method: Method, watch: Watch) -> Parts:
     """What the search reports, before it is expanded or checked against the rarer items."""
-    return search_baskets(work, baskets, Search(search_bitmaps, method.pair_counter, watch))
+    search = Search(search_bitmaps, method.pair_counter, watch, takes_masks=True)
+    return search_baskets(work, baskets, search)

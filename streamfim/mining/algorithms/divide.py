@@ -8,7 +8,8 @@ import numpy as np
 
 from streamfim.mining.depth_first.decomposition import Search, itemsets_of, search_baskets
 from streamfim.mining.depth_first.projection import COUNT, ITEM, Projections, Searched
-from streamfim.mining.depth_first.roots import AT, Root, Stacks, allocate_stacks, plant
+from streamfim.mining.depth_first.roots import Root, plant
+from streamfim.mining.depth_first.stacks import AT, Node, Stacks, allocate_stacks
 from streamfim.mining.limits import Goal
 from streamfim.mining.watch import Watch
 from streamfim.query.itemsets import Method
@@ -28,8 +29,8 @@ _NEXT, _LENGTH, _BITMAP = range(3)
 
 def divide(work: Workspace, baskets: Baskets, method: Method, watch: Watch) -> Parts:
     """The closed itemsets, in no order."""
-    families = search_baskets(work, baskets, Search(search_closures, method.pair_counter, watch))
-    return itemsets_of(work, families, watch)
+    search = Search(search_closures, method.pair_counter, watch, takes_masks=True)
+    return itemsets_of(work, search_baskets(work, baskets, search), watch)
 
 
 def search_closures(
@@ -45,7 +46,7 @@ def _search(
 ) -> int:
     for key in keys:
         root = plant(projections, key, goal, stacks)
-        if root.width < 0 or not _list_closed(root, stacks, goal, sink):
+        if root.node.width < 0 or not _list_closed(root, stacks, goal, sink):
             return key
     return -1
 
@@ -53,30 +54,31 @@ def _search(
 @routine
 def _list_closed(root: Root, stacks: Stacks, goal: Goal, sink: Sink) -> bool:
     """LISTCLOSED, with one bitmap for each call. False means that those did not fit."""
-    columns, calls, depth = stacks.columns, stacks.nodes, 0
-    columns[: root.columns, _JOINED] = _OUTSIDE
-    emit(sink, stacks.path[: root.length], root.baskets)
-    calls[0, _NEXT], calls[0, _LENGTH] = 0, root.length
+    top, calls, depth = root.node, stacks.frames, 0
+    columns = stacks.columns[: top.end]
+    columns[:, _JOINED] = _OUTSIDE
+    emit(sink, stacks.path[: top.length], top.count)
+    calls[0, _NEXT], calls[0, _LENGTH] = 0, top.length
     while depth >= 0:
         pivot, length = calls[depth, _NEXT], calls[depth, _LENGTH]
         # One item more than is wanted shows which of the longest are not closed after all.
-        if pivot == (root.columns if depth else root.pivots) or length > goal.max_length:
-            _leave(columns[: root.columns], depth)
+        if pivot == (top.end if depth else root.pivots) or length > goal.max_length:
+            _leave(columns, depth)
             depth -= 1
             continue
         calls[depth, _NEXT] += 1
         if columns[pivot, _JOINED] != _OUTSIDE:
             continue
         count, at = columns[pivot, COUNT], columns[pivot, AT]
-        free = (root.partners + 1 + depth) * root.width
-        if free + 2 * root.width > len(stacks.words):
+        free = top.free + depth * top.width
+        if free + 2 * top.width > len(stacks.words):
             return False
         if depth:
-            count, at = and_count(stacks.words, free, calls[depth, _BITMAP], at, root.width), free
+            count, at = and_count(stacks.words, free, calls[depth, _BITMAP], at, top.width), free
         if count < goal.min_count[0]:
             continue
         check_stop(sink)
-        closed = _close(root, stacks, pivot, (at, count), depth + 1, length)
+        closed = _close(top, stacks, pivot, (at, count), depth + 1, length)
         if closed:
             emit(sink, stacks.path[:closed], count)
             depth += 1
@@ -87,18 +89,18 @@ def _list_closed(root: Root, stacks: Stacks, goal: Goal, sink: Sink) -> bool:
 
 @helper
 def _close(
-    root: Root, stacks: Stacks, pivot: int, held: tuple[int, int], depth: int, length: int
+    top: Node, stacks: Stacks, pivot: int, held: tuple[int, int], depth: int, length: int
 ) -> int:
     """Add to the path every item that is in all the baskets `held`, a bitmap and its count.
 
     Returns the new length, or 0 if one of those items comes before the pivot and so is ruled out.
     """
-    (at, count), spare = held, (root.partners + 1 + depth) * root.width
-    for number in range(root.columns):
+    (at, count), spare = held, top.free + depth * top.width
+    for number in range(top.end):
         column = stacks.columns[number]
         if column[_JOINED] != _OUTSIDE or column[COUNT] < count:
             continue
-        if number == pivot or and_count(stacks.words, spare, at, column[AT], root.width) == count:
+        if number == pivot or and_count(stacks.words, spare, at, column[AT], top.width) == count:
             if number < pivot:
                 return 0
             column[_JOINED], stacks.path[length] = depth, column[ITEM]

@@ -10,10 +10,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from streamfim.counting.head import NO_CUT, cut_projections, partner_bits
+from streamfim.counting.masks import MASK_BYTES
 from streamfim.counting.pairs import PairCounts
-from streamfim.counting.projections import project_baskets, projection_chunks, read_pairs
+from streamfim.counting.projections import (
+    StoredProjections,
+    project_baskets,
+    projection_bytes,
+    projection_chunks,
+    read_pairs,
+)
 from streamfim.counting.ranking import rank_items
-from streamfim.counting.triples import TRIPLE_BYTES
 from streamfim.mining.depth_first.dominance import drop_dominated
 from streamfim.mining.depth_first.families import admit, expand_families, forget
 from streamfim.mining.depth_first.projection import Projections, Searcher, allocate_path
@@ -22,8 +29,8 @@ from streamfim.mining.limits import ALL, MAXIMAL
 from streamfim.mining.watch import Watch
 from streamfim.runtime.scratch import Stored
 from streamfim.runtime.workspace import Workspace
-from streamfim.sets.rows import ITEM_BYTES, ROW_BYTES, Parts, from_lengths
-from streamfim.sets.runs import StoredRun, gather, key_sizes
+from streamfim.sets.rows import Parts, from_lengths
+from streamfim.sets.runs import gather, overlap
 from streamfim.sets.sink import Collector, store
 from streamfim.store.baskets import Baskets, Chunk
 
@@ -38,6 +45,7 @@ class Search(NamedTuple):
     searcher: Searcher
     pair_counter: str
     watch: Watch
+    takes_masks: bool = False
 
 
 class Found(NamedTuple):
@@ -67,15 +75,14 @@ class _Projected(NamedTuple):
 
     family: np.ndarray
     ranked: Stored[_Ranked]
-    pairs: list[StoredRun]
-    rows: list[StoredRun]
+    stored: StoredProjections
 
 
 class _Job(NamedTuple):
-    """Projections whose rows fit in memory together, or one whose rows do not."""
+    """Projections that are searched together, and the most bytes that they take."""
 
     ranks: range
-    fits: bool
+    size: int
 
 
 def search_baskets(work: Workspace, baskets: Baskets, search: Search) -> Parts:
@@ -105,27 +112,29 @@ def _search_database(work: Workspace, database: _Database, search: Search) -> Fo
     room = watch.limits.max_length - np.count_nonzero(~family & 1) if kind == ALL else np.inf
     if not len(ranking.items) or room < 1:
         return own
-    pairs: list[StoredRun] = []
-    rows: list[StoredRun] = []
+    stored = StoredProjections([])
     if room >= 2 and len(ranking.items) >= 2:
         counted = frequent_pairs(
             work, database.chunks, database.baskets, ranking, search.pair_counter, watch
         )
-        pairs = counted.pairs
+        stored = StoredProjections(counted.pairs)
         if room >= 3:
-            project = partial(_project, work, counted, ranking.counts)
-            rows = watch.resumable(work, f"project {database.baskets}", project)
+            project = partial(_project, work, counted, ranking.counts, search.takes_masks)
+            stored = watch.resumable(work, f"project {database.baskets}", project)
+            del project
         del counted
     ranked = work.put(_Ranked(database.items[ranking.items], ranking.counts), narrow=False)
-    below = partial(_search_projected, work, _Projected(family, ranked, pairs, rows), search)
+    below = partial(_search_projected, work, _Projected(family, ranked, stored), search)
     return _united([own, watch.resumable(work, f"search {database.baskets}", below)])
 
 
-def _project(work: Workspace, counted: PairCounts, counts: np.ndarray) -> list[StoredRun]:
+def _project(
+    work: Workspace, counted: PairCounts, counts: np.ndarray, with_masks: bool
+) -> StoredProjections:
     with work.step("project") as step:
-        rows = project_baskets(work, counted, counts)
-        step.scans = int(bool(rows))
-    return rows
+        stored = project_baskets(work, counted, counts, with_masks)
+        step.scans = int(bool(stored.rows or stored.masks))
+    return stored
 
 
 def _search_projected(work: Workspace, projected: _Projected, search: Search) -> Found:
@@ -137,38 +146,52 @@ def _search_projected(work: Workspace, projected: _Projected, search: Search) ->
 
 
 def _search_ranks(work: Workspace, projected: _Projected, search: Search) -> Found:
-    ranks = projected.ranked.size("items")
-    sizes = (
-        key_sizes(projected.rows, ranks, "row_starts") * (ROW_BYTES + ITEM_BYTES)
-        + key_sizes(projected.rows, ranks, "item_starts") * ITEM_BYTES
-        + key_sizes(projected.pairs, ranks, "starts") * TRIPLE_BYTES
-        + (len(projected.rows) + 1) * 16
-    )
-    limit = work.memory * _ROWS_SHARE
+    stored, limit = projected.stored, work.memory * _ROWS_SHARE
+    sizes = projection_bytes(stored, projected.ranked.read("counts"))
+    # Masks are merged as they are read, and may then take much less.
+    sizes[: stored.head] = sizes[: stored.head].clip(max=int(limit))
+    jobs = [
+        _Job(ranks, int(sizes[ranks.start : ranks.stop].sum()))
+        for job in work.divide(sizes, limit, jobs_each=8)
+        for ranks in (overlap(job, range(stored.head)), overlap(job, range(stored.head, job.stop)))
+        if ranks
+    ]
     # The rarest items have the most partners, and go first so that no long task is left for last.
     # A threshold that rises does so sooner the other way round.
-    jobs = work.divide(sizes, limit, jobs_each=8)[:: 1 if search.watch.rises else -1]
+    jobs = jobs[:: 1 if search.watch.rises else -1]
     # One that is too large for memory goes first too. One too large for a worker is shared by all.
     share = max(limit, sizes.sum() / (2 * work.workers))
-    tasks = [_Job(job, sizes[job.start] <= limit) for job in jobs if sizes[job.start] <= share]
-    found = work.map(_search_range, sorted(tasks, key=lambda job: job.fits), projected, search)
-    shared = [job.start for job in jobs if sizes[job.start] > share]
+    tasks = sorted((job for job in jobs if job.size <= share), key=lambda job: job.size <= limit)
+    found = work.map(_search_range, tasks, projected, search)
+    shared = [job.ranks.start for job in jobs if job.size > share]
     return _united(found + [_search_alone(work, projected, rank, search) for rank in shared])
 
 
 def _search_range(work: Workspace, job: _Job, projected: _Projected, search: Search) -> Found:
-    if not job.fits:
-        return _search_alone(work, projected, job.ranks.start, search)
-    found, too_large = _search_in_memory(work, job.ranks, projected, search)
+    found, too_large = _search_in_memory(work, job, projected, search)
     return _united(found + [_search_alone(work, projected, rank, search) for rank in too_large])
 
 
+def _load(work: Workspace, job: _Job, projected: _Projected) -> Projections | None:
+    """The job's projections, if they fit."""
+    (ranks, size), stored, ranked = job, projected.stored, projected.ranked.load()
+    if size > work.memory * _ROWS_SHARE:
+        return None
+    pairs, cut = read_pairs(stored.pairs, ranks), NO_CUT
+    if ranks.start < stored.head:
+        partners = partner_bits(pairs, ranked.counts[ranks.start :])
+        cut = cut_projections(work, stored.masks, ranks, partners, size // MASK_BYTES)
+    rows = gather(stored.rows if cut is NO_CUT else [], ranks)
+    return cut and Projections(projected.family, *ranked, ranks.start, pairs, rows, cut)
+
+
 def _search_in_memory(
-    work: Workspace, ranks: range, projected: _Projected, search: Search
+    work: Workspace, job: _Job, projected: _Projected, search: Search
 ) -> tuple[list[Found], list[int]]:
     """The families of those projections whose search fits, and the ranks of the others."""
-    pairs, rows = read_pairs(projected.pairs, ranks), gather(projected.rows, ranks)
-    projections = Projections(projected.family, *projected.ranked.load(), ranks.start, pairs, rows)
+    ranks, projections = job.ranks, _load(work, job, projected)
+    if projections is None:
+        return [], list(ranks)
     watch, memory = search.watch, int(work.memory * _SEARCH_SHARE)
     found, too_large, pending = [], [], [np.arange(len(ranks))]
     while pending:
@@ -189,8 +212,8 @@ def _search_alone(work: Workspace, projected: _Projected, rank: int, search: Sea
     """Search one item's projection as a database of its own."""
     keys = range(rank, rank + 1)
     items, counts = projected.ranked.load()
-    pairs = read_pairs(projected.pairs, keys)
-    chunks = projection_chunks(work, projected.rows, rank)
+    pairs = read_pairs(projected.stored.pairs, keys)
+    chunks = projection_chunks(work, projected.stored, rank, counts)
     family = np.append(projected.family, items[rank] << 1 | (search.watch.limits.kind != ALL))
     database = _Database(family, int(counts[rank]), items[pairs.partners], pairs.counts, chunks)
     return _search_database(work, database, search)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from streamfim.counting.head import Cut
 from streamfim.counting.triples import Triples
 from streamfim.mining.limits import ALL, Goal
 from streamfim.runtime.bits import bit_length
@@ -29,7 +30,8 @@ COLUMN_FIELDS = 4
 class Projections(NamedTuple):
     """Ranks from `first` on, with their pairs and rows. `items` and `counts` are by rank.
 
-    All of them hold the family `prefix`. A rank's key is its place in the range.
+    All of them hold the family `prefix`. A rank's key is its place in the range. The first ranks
+    of dense baskets have no `rows` but are `cut` from masks, whose bits are ranks.
     """
 
     prefix: np.ndarray
@@ -38,6 +40,7 @@ class Projections(NamedTuple):
     first: int
     pairs: Triples
     rows: Gathered
+    cut: Cut
 
 
 class Searched(NamedTuple):
