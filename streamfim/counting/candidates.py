@@ -20,19 +20,19 @@ class Candidates(NamedTuple):
     parts: Parts
     shortest: int
     longest: int
-    first_items: Stored[Values]
+    starting: Stored[Values]  # By rank: how many start with it.
     counter: str
 
 
 def survey(work: Workspace, parts: Parts, rank_count: int, counter: str = "auto") -> Candidates:
     """Note what a scan needs to know about sorted candidates."""
-    first_items, shortest, longest = np.zeros(rank_count, bool), rank_count, 0
+    starting, shortest, longest = np.zeros(rank_count, np.int64), rank_count, 0
     for part in parts:
         sets = part.load()
-        first_items[sets.items[sets.offsets[:-1]]] = True
+        np.add.at(starting, sets.items[sets.offsets[:-1]], 1)
         lengths = lengths_of(sets)
         shortest, longest = min(shortest, int(lengths.min())), max(longest, int(lengths.max()))
-    stored = work.put(Values(first_items.view(np.uint8)))
+    stored = work.put(Values(starting))
     return Candidates(parts, shortest, longest, stored, "bitmaps" if counter == "auto" else counter)
 
 
@@ -64,11 +64,11 @@ def _count_chunks(
     trim: bool,
 ) -> tuple[list[Stored[Values]], Parts]:
     tallies = [work.put(Values(np.zeros(p.size("counts"), np.int64))) for p in candidates.parts]
-    first_items, shortest = candidates.first_items.load().values.view(bool), candidates.shortest
+    starting, shortest = candidates.starting.load().values, candidates.shortest
     counter = (
-        HashTreeCounter(work, candidates.parts, len(first_items), shortest)
+        HashTreeCounter(work, candidates.parts, len(starting), shortest)
         if candidates.counter == "hash-tree"
-        else BitmapCounter(work, first_items, shortest, candidates.longest)
+        else BitmapCounter(work, starting, shortest, candidates.longest)
     )
     kept = []
     for baskets in ranked_baskets(work, chunks, ranks, shortest):

@@ -9,15 +9,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamfim.counting.masks import TABLE_WORDS, Masks, allocate_masks, merge_masks
+from streamfim.counting.masks import MASK_ITEMS, TABLE_WORDS, Masks, allocate_masks, merge_masks
 from streamfim.counting.triples import Triples
 from streamfim.runtime.arrays import starts_of
 from streamfim.runtime.bits import popcount, trailing_zeros
 from streamfim.runtime.jit import kernel, signed, unsigned
 from streamfim.runtime.scratch import Stored
 from streamfim.runtime.workspace import Workspace
-from streamfim.sets.rows import Parts, Sets
-from streamfim.sets.sink import Collector, Sink, commit, reserve
+from streamfim.sets.rows import ITEM_BYTES, ROW_BYTES, Sets
+from streamfim.sets.runs import Gathered
 
 # Going through this many masks takes about as long as one item of a projected row.
 _MASKS_PER_ITEM = 2
@@ -28,6 +28,13 @@ class Cut(NamedTuple):
 
     masks: Masks
     starts: np.ndarray
+
+
+class Partners(NamedTuple):
+    """The frequent pairs of a range of ranks, and the counts of the ranks from its first on."""
+
+    pairs: Triples
+    counts: np.ndarray
 
 
 NO_CUT = Cut(allocate_masks(0), np.zeros(0, np.int64))
@@ -45,12 +52,6 @@ def imperfect(pairs: Triples, counts: np.ndarray) -> np.ndarray:
     return pairs.counts < np.repeat(counts[: len(sizes)], sizes)
 
 
-def partner_bits(pairs: Triples, counts: np.ndarray) -> np.ndarray:
-    """For each of some first ranks, its partners as a mask, less the perfect extensions."""
-    bits = imperfect(pairs, counts).astype(np.uint64) << pairs.partners
-    return np.diff(starts_of(bits, np.uint64)[pairs.starts])
-
-
 def masks_of(work: Workspace, baskets: Sets, head: int) -> Masks:
     """The ranked baskets that have three or more of the first `head` ranks."""
     masks = allocate_masks(len(baskets.counts))
@@ -59,9 +60,11 @@ def masks_of(work: Workspace, baskets: Sets, head: int) -> Masks:
 
 
 def cut_projections(
-    work: Workspace, chunks: Sequence[Stored[Masks]], ranks: range, partners: np.ndarray, room: int
+    work: Workspace, chunks: Sequence[Stored[Masks]], ranks: range, partners: Partners, room: int
 ) -> Cut | None:
-    """The projections of these ranks onto `partners`, unless they take over `room` masks."""
+    """The projections of these ranks, unless they take more than `room` masks."""
+    bits = imperfect(*partners).astype(np.uint64) << partners.pairs.partners
+    kept = np.diff(starts_of(bits, np.uint64)[partners.pairs.starts])
     masks = allocate_masks(room + 1 + max((chunk.size("bits") for chunk in chunks), default=0))
     starts = np.zeros(len(ranks) + 1, np.int64)
     for key, rank in enumerate(ranks):
@@ -70,21 +73,24 @@ def cut_projections(
             work.check_stop()
             if end > room and (end := _merged(work, masks, start, end)) > room * 3 // 4:
                 return None
-            end = _add_holding(chunk.load(), rank, partners[key], masks, end)
+            end = _add_holding(chunk.load(), rank, kept[key], masks, end)
         starts[key + 1] = _merged(work, masks, start, end)
-    return Cut(masks, starts)
+    return Cut(Masks(*(array[: starts[-1]] for array in masks)), starts)
 
 
-def projected_rows(
-    work: Workspace, chunk: Stored[Masks], rank: int, pairs: Triples, kept: int
-) -> Parts:
-    """A chunk's share of a projection onto `kept`, as rows of places in the rank's partners."""
-    masks, places = allocate_masks(chunk.size("bits") + 1), np.zeros(rank, np.uint32)
-    places[pairs.partners] = np.arange(len(pairs.partners))
-    size = _merged(work, masks, 0, _add_holding(chunk.load(), rank, kept, masks, 0))
-    with Collector(work, rank) as rows:
-        _to_rows(masks, size, places, rows.sink)
-    return rows.parts
+def row_bytes(cut: Cut) -> int:
+    """What `rows_of` takes."""
+    return ROW_BYTES * len(cut.masks.bits) + ITEM_BYTES * int(
+        np.bitwise_count(cut.masks.bits).sum()
+    )
+
+
+def rows_of(cut: Cut, pairs: Triples) -> Gathered:
+    """The same projections as rows, whose items are places in their rank's list of partners."""
+    offsets = starts_of(np.bitwise_count(cut.masks.bits), np.uint32)
+    rows = Sets(offsets, np.empty(offsets[-1], np.uint32), cut.masks.counts)
+    _fill_rows(cut, pairs, np.empty(MASK_ITEMS, np.uint32), rows)
+    return Gathered(rows, cut.starts[None, :])
 
 
 def _merged(work: Workspace, masks: Masks, start: int, stop: int) -> int:
@@ -122,12 +128,12 @@ def _add_holding(baskets: Masks, rank: int, partners: int, out: Masks, start: in
 
 
 @kernel
-def _to_rows(masks: Masks, size: int, places: np.ndarray, sink: Sink) -> None:
-    for row in range(size):
-        mask = masks.bits[row]
-        length = popcount(mask)
-        items = reserve(sink, length, 1)
-        for position in range(length):
-            items[position] = places[trailing_zeros(mask)]
-            mask &= mask - unsigned(1)
-        commit(sink, length, masks.counts[row])
+def _fill_rows(cut: Cut, pairs: Triples, places: np.ndarray, rows: Sets) -> None:
+    for key in range(len(cut.starts) - 1):
+        for pair in range(pairs.starts[key], pairs.starts[key + 1]):
+            places[pairs.partners[pair]] = pair - pairs.starts[key]
+        for row in range(cut.starts[key], cut.starts[key + 1]):
+            mask = cut.masks.bits[row]
+            for position in range(unsigned(rows.offsets[row]), unsigned(rows.offsets[row + 1])):
+                rows.items[position] = places[unsigned(trailing_zeros(mask))]
+                mask &= mask - unsigned(1)

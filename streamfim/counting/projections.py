@@ -5,7 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamfim.counting.head import head_size, imperfect, masks_of, partner_bits, projected_rows
+from streamfim.counting.head import (
+    Partners,
+    cut_projections,
+    head_size,
+    imperfect,
+    masks_of,
+    rows_of,
+)
 from streamfim.counting.masks import MASK_BYTES, MASK_ITEMS, Masks
 from streamfim.counting.occurrences import Occurrences, find_occurrences, project
 from streamfim.counting.pairs import PairCounts
@@ -71,9 +78,7 @@ def read_pairs(pairs: list[StoredRun], ranks: range) -> Triples:
     return Triples(starts_of(sizes), np.concatenate(partners), np.concatenate(counts))
 
 
-def project_baskets(
-    work: Workspace, counted: PairCounts, counts: np.ndarray, with_masks: bool
-) -> StoredProjections:
+def project_baskets(work: Workspace, counted: PairCounts, counts: np.ndarray) -> StoredProjections:
     """Scan the ranked baskets, unless no item has two partners to be projected onto."""
     wanted = np.zeros(len(counts), np.uint8)
     for ranks, record in counted.pairs:
@@ -82,7 +87,7 @@ def project_baskets(
         wanted[ranks.start : ranks.stop] = sizes >= 2
     if not wanted.any():
         return StoredProjections(counted.pairs)
-    first_ranks = range(min(MASK_ITEMS * with_masks, len(counts)))
+    first_ranks = range(min(MASK_ITEMS, len(counts)))
     head = head_size(read_pairs(counted.pairs, first_ranks), counts)
     wanted[:head] = False
     # Few large parts, since each chunk reads them all.
@@ -117,13 +122,18 @@ def projection_chunks(
 ) -> list[Chunk]:
     """One item's projection, as baskets like any others."""
     if rank < stored.head:
-        pairs = read_pairs(stored.pairs, range(rank, rank + 1))
-        kept = partner_bits(pairs, counts[rank:])[0]
-        return list(map(Chunk, work.flat_map(projected_rows, stored.masks, rank, pairs, kept)))
+        partners = Partners(read_pairs(stored.pairs, range(rank, rank + 1)), counts[rank:])
+        return list(map(Chunk, work.flat_map(_rows_from_masks, stored.masks, rank, partners)))
     runs = [run for run in stored.rows if rank in run.keys]
     jobs = work.divide(slice_bytes(runs, rank, ROWS), work.memory / 4, jobs_each=1)
     parts = work.flat_map(_rows_of_rank, [runs[job.start : job.stop] for job in jobs], rank)
     return list(map(Chunk, parts))
+
+
+def _rows_from_masks(work: Workspace, chunk: Stored[Masks], rank: int, partners: Partners) -> Parts:
+    masks = cut_projections(work, [chunk], range(rank, rank + 1), partners, 0)
+    assert masks is not None, "there is always room for one chunk"
+    return store(work, rows_of(masks, partners.pairs).sets)
 
 
 def _rows_of_rank(work: Workspace, runs: list[StoredRun], rank: int) -> Parts:

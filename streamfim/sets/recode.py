@@ -1,5 +1,7 @@
 """Giving items other codes, and putting each row in ascending order."""
 
+from typing import cast
+
 import numpy as np
 
 from streamfim.runtime.bits import items_below, popcount
@@ -18,9 +20,14 @@ def recode(sets: Sets, codes: np.ndarray, min_length: int = 0) -> Sets:
 
     The items of a row must have different new codes.
     """
-    unsorted = allocate(len(sets.counts), len(sets.items) + _LANES)
-    kept = between(unsorted, 0, _translate(sets, codes, min_length, unsorted))
-    return _sorted(kept, unsorted.items)
+    kept = translate(sets, codes, min_length)
+    return _sorted(kept, cast(np.ndarray, kept.items.base))
+
+
+def translate(sets: Sets, codes: np.ndarray, min_length: int) -> Sets:
+    """`recode` without the sorting. The items are the start of an array with room to spare."""
+    out = allocate(len(sets.counts), len(sets.items) + _LANES)
+    return between(out, 0, _translate(sets, codes, min_length, out))
 
 
 def sort_each_row(sets: Sets) -> Sets:
@@ -70,9 +77,8 @@ def _sort_each_row(offsets: np.ndarray, unsorted: np.ndarray, items: np.ndarray)
             inside = unsigned((1 << length) - 1)
             for position in range(start, stop):
                 item = unsorted[position]
-                items[start + unsigned(popcount(items_below(unsorted, start, item) & inside))] = (
-                    item
-                )
+                smaller = popcount(items_below(unsorted, start, item) & inside)
+                items[start + unsigned(smaller)] = item
         elif length <= _LONGEST_RANKED_ROW:
             last = signed(start) + (length - 1) // _LANES * _LANES
             inside = unsigned((1 << signed(stop) - last) - 1)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamfim.counting.head import NO_CUT, cut_projections, partner_bits
+from streamfim.counting.head import NO_CUT, Partners, cut_projections, row_bytes, rows_of
 from streamfim.counting.masks import MASK_BYTES
 from streamfim.counting.pairs import PairCounts
 from streamfim.counting.projections import (
@@ -40,7 +40,7 @@ _SEARCH_SHARE = 0.4
 
 
 class Search(NamedTuple):
-    """How to search, and for what."""
+    """How to search, and for what. A searcher that takes no masks is given them as rows."""
 
     searcher: Searcher
     pair_counter: str
@@ -119,7 +119,7 @@ def _search_database(work: Workspace, database: _Database, search: Search) -> Fo
         )
         stored = StoredProjections(counted.pairs)
         if room >= 3:
-            project = partial(_project, work, counted, ranking.counts, search.takes_masks)
+            project = partial(_project, work, counted, ranking.counts)
             stored = watch.resumable(work, f"project {database.baskets}", project)
             del project
         del counted
@@ -128,11 +128,9 @@ def _search_database(work: Workspace, database: _Database, search: Search) -> Fo
     return _united([own, watch.resumable(work, f"search {database.baskets}", below)])
 
 
-def _project(
-    work: Workspace, counted: PairCounts, counts: np.ndarray, with_masks: bool
-) -> StoredProjections:
+def _project(work: Workspace, counted: PairCounts, counts: np.ndarray) -> StoredProjections:
     with work.step("project") as step:
-        stored = project_baskets(work, counted, counts, with_masks)
+        stored = project_baskets(work, counted, counts)
         step.scans = int(bool(stored.rows or stored.masks))
     return stored
 
@@ -172,24 +170,27 @@ def _search_range(work: Workspace, job: _Job, projected: _Projected, search: Sea
     return _united(found + [_search_alone(work, projected, rank, search) for rank in too_large])
 
 
-def _load(work: Workspace, job: _Job, projected: _Projected) -> Projections | None:
+def _load(work: Workspace, job: _Job, projected: _Projected, search: Search) -> Projections | None:
     """The job's projections, if they fit."""
-    (ranks, size), stored, ranked = job, projected.stored, projected.ranked.load()
-    if size > work.memory * _ROWS_SHARE:
+    (ranks, size), stored, limit = job, projected.stored, work.memory * _ROWS_SHARE
+    if size > limit:
         return None
-    pairs, cut = read_pairs(stored.pairs, ranks), NO_CUT
-    if ranks.start < stored.head:
-        partners = partner_bits(pairs, ranked.counts[ranks.start :])
-        cut = cut_projections(work, stored.masks, ranks, partners, size // MASK_BYTES)
-    rows = gather(stored.rows if cut is NO_CUT else [], ranks)
-    return cut and Projections(projected.family, *ranked, ranks.start, pairs, rows, cut)
+    ranked, pairs = projected.ranked.load(), read_pairs(stored.pairs, ranks)
+    with_rows = partial(Projections, projected.family, *ranked, ranks.start, pairs)
+    if ranks.start >= stored.head:
+        return with_rows(gather(stored.rows, ranks), NO_CUT)
+    partners = Partners(pairs, ranked.counts[ranks.start :])
+    cut = cut_projections(work, stored.masks, ranks, partners, size // MASK_BYTES)
+    if cut and search.takes_masks:
+        return with_rows(gather([], ranks), cut)
+    return with_rows(rows_of(cut, pairs), NO_CUT) if cut and row_bytes(cut) <= limit else None
 
 
 def _search_in_memory(
     work: Workspace, job: _Job, projected: _Projected, search: Search
 ) -> tuple[list[Found], list[int]]:
     """The families of those projections whose search fits, and the ranks of the others."""
-    ranks, projections = job.ranks, _load(work, job, projected)
+    ranks, projections = job.ranks, _load(work, job, projected, search)
     if projections is None:
         return [], list(ranks)
     watch, memory = search.watch, int(work.memory * _SEARCH_SHARE)
