@@ -1,4 +1,5 @@
 import csv
+import gzip
 import json
 import sqlite3
 from pathlib import Path
@@ -23,6 +24,7 @@ AWKWARD = [
     "NA",
     "café ☕",
     "\x01",
+    'a","b',
 ]
 
 
@@ -129,3 +131,76 @@ def test_what_is_no_result_is_refused(suffix, content):
     Path(f"other.{suffix}").write_text(content)
     with pytest.raises(streamfim.InputError, match=f"other.{suffix}"):
         streamfim.load(f"other.{suffix}")
+
+
+def saved_again(name, spell, separator=",", above=()):
+    """Save a CSV file as a spreadsheet would, with `spell(column, number)` for each number."""
+    with Path(name).open(newline="") as file:
+        header, *lines = csv.reader(file)
+    lines = [
+        [c if c[0] == "[" else spell(column, c) for column, c in zip(header, line, strict=True)]
+        for line in lines
+    ]
+    with Path("saved.csv").open("w", newline="", encoding="utf-8-sig") as file:
+        csv.writer(file, delimiter=separator).writerows(
+            [*above, map(str.title, header), *lines, []]
+        )
+    return "saved.csv"
+
+
+def test_a_result_loads_as_a_spreadsheet_saved_it():
+    itemsets = streamfim.mine(letters("ab×1200 a×1000 bc×333 c"), min_count=1)
+
+    def german(column, number):
+        return f"{float(number):,.{0 if 'count' in column else 9}f}".translate({44: 46, 46: 44})
+
+    for result in (itemsets, itemsets.rules()):
+        result.write("result.csv")
+        saved = saved_again("result.csv", german, ";", [["Our findings"], []])
+        assert "1.200;" in Path(saved).read_text()
+        assert rows(streamfim.load(saved)) == rows(result)
+        Path(saved_again("result.csv", lambda _, number: number, "\t")).rename("tabs.txt")
+        Path("result.csv.gz").write_bytes(gzip.compress(Path("result.csv").read_bytes()))
+        assert (
+            rows(streamfim.load("tabs.txt"))
+            == rows(streamfim.load("result.csv.gz"))
+            == rows(result)
+        )
+
+
+def test_rounded_supports_give_no_wrong_number_of_baskets():
+    itemsets = streamfim.mine(letters("ab×1200 a×1000 bc×333 c"), min_count=1)
+
+    def rounded(column, number):
+        return f"{float(number):.0%}" if column == "support" else number
+
+    itemsets.write("itemsets.csv")
+    loaded = streamfim.load(saved_again("itemsets.csv", rounded))
+    assert loaded.baskets == 0 and "rounded" in loaded.summary[0]
+    itemsets.rules().write("rules.csv")
+    with pytest.raises(streamfim.InputError, match="rounded"):
+        streamfim.load(saved_again("rules.csv", rounded))
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [
+        ("[1],[1],1,1,1,1", "an item twice"),
+        ("[1],2,1,1,1,1", "line 3 has no consequent such as"),
+        ("[1],[2],1.5,1,1,1", "line 3 has no whole count"),
+        ("[1],[x],1,1,1,1", "all of text or all of integers"),
+    ],
+)
+def test_an_edited_row_is_refused(row, message):
+    header = "antecedent,consequent,count,antecedent_count,consequent_count,support"
+    Path("rules.csv").write_text(f"{header}\n[3],[4],1,1,1,1\n{row}\n")
+    with pytest.raises(streamfim.InputError, match=message):
+        streamfim.load("rules.csv")
+
+
+def test_fimi_text_of_other_miners():
+    Path("found.txt").write_bytes(b" (9)\r\nb  a (7)\r\n\r\n(x) c\r\n")
+    assert [row[:3] for row in streamfim.load("found.txt")] == [
+        (["a", "b"], 2, 7),
+        (["(x)", "c"], 2, 0),
+    ]

@@ -55,8 +55,8 @@ class SideCounter:
         self.scans_baskets = mined.baskets is not None and not (has_subsets or mined.table.subsets)
         if len(mined.table) and not mined.table.baskets:
             raise InputError(
-                "The file of these itemsets does not say how many baskets there were, which the "
-                f"measures of a rule need. {_FROM_BASKETS}"
+                "The file of these itemsets has no exact supports to say how many baskets there "
+                f"were, which the measures of a rule need. {_FROM_BASKETS}"
             )
 
     def item_counts(self) -> np.ndarray:

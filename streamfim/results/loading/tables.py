@@ -1,7 +1,8 @@
 """A result file as a table again, with its rows in the file's order."""
 
-import contextlib
+import itertools
 import sqlite3
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -9,24 +10,29 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from streamfim.errors import InputError
-from streamfim.query.output import format_of
-from streamfim.results.loading.formats import READERS, RULE_COLUMNS
+from streamfim.query.reading import AmbiguousInputError
+from streamfim.readers.cells.cleaning import BadCellError
+from streamfim.readers.tables.columns import column_key, listed
+from streamfim.readers.tables.table import Part
+from streamfim.readers.tables.table import Table as FileTable
+from streamfim.results.loading.blocks import ITEMSET_SIDES, RULE_SIDES, Block, Form, read_blocks
+from streamfim.results.loading.opening import open_result
 from streamfim.results.measures import DEFAULT_MEASURES, MEASURES
-from streamfim.results.rule_table import ROWS_PER_RULE, RuleTable, store_rules
+from streamfim.results.rule_table import RuleTable
 from streamfim.results.table import ItemsetTable, names_column
 from streamfim.runtime.arrays import to_arrow, to_numpy
 from streamfim.runtime.coordinator import Coordinator
-from streamfim.sets.labels import LabelTable, texts_of
+from streamfim.runtime.scratch import Stored, Values
+from streamfim.runtime.workspace import Workspace
 from streamfim.sets.recode import codes_for
-from streamfim.sets.rows import (
-    Parts,
-    Sets,
-    concatenate,
-    from_lengths,
-    take,
-)
-from streamfim.sets.sink import store
-from streamfim.store.relabel import relabel
+from streamfim.sets.rows import Parts, Sets
+from streamfim.store.vocabulary import merge_vocabularies
+
+_RULE_COLUMNS = [*RULE_SIDES, "count", *RULE_SIDES.values()]
+_FAILURES = (InputError, BadCellError, OSError, ValueError, sqlite3.Error, pa.ArrowException)
+_ROUNDED = "the supports are missing or rounded, so the number of baskets is unknown"
+# The supports must fit a number of baskets twenty times better than they would fit the next.
+_CERTAINTY = 20
 
 
 def load_table(work: Coordinator, path: Path, kind: str | None = None) -> ItemsetTable | RuleTable:
@@ -36,98 +42,110 @@ def load_table(work: Coordinator, path: Path, kind: str | None = None) -> Itemse
     """
     if not path.is_file():
         raise InputError(f"There is no file {path}. Check the name and the current folder.")
-    if format_of(path) not in READERS:
-        raise InputError(
-            f"Cannot load {path}. A result is one of .{', .'.join(map(str, READERS))}."
-        )
     try:
-        with work.step("load"), contextlib.closing(READERS[format_of(path)](path, kind)) as reader:  # type: ignore[type-var]
-            about, columns = next(reader), next(reader)
-            rows = _Rows(work, columns, about.pop("baskets", 0))
-            for batch in reader:
-                rows.add(batch)
-            parts, labels, names = rows.finish()
-    except (OSError, ValueError, TypeError, LookupError, sqlite3.Error, pa.ArrowException) as error:
+        with work.step("load"):
+            return _load(work, path, kind)
+    except _FAILURES as error:
         raise InputError(
-            f"Cannot load {path} as a result: {str(error).rstrip('.')}. Write it again with "
-            "`streamfim mine` or `streamfim rules`."
+            f"Cannot load {path} as a result: {_cause(error).removeprefix(f'{path}, ')}. Write it "
+            "again with `streamfim mine` or `streamfim rules`."
         ) from error
-    about.pop("summary", None)
-    if not rows.are_rules:
-        return ItemsetTable(parts, labels, rows.baskets, names, about)
-    measures = [name for name in columns if name in MEASURES.keys() - DEFAULT_MEASURES]
-    about["rule_query"] = {**about.get("rule_query", {}), "measure": measures}
-    return RuleTable(parts, labels, rows.baskets, names, about)
 
 
-class _Rows:
-    """Codes the rows of record batches."""
+def _cause(error: Exception) -> str:
+    """What went wrong, without the readers' advice, whose options are for baskets."""
+    told = error.args[-1] if isinstance(error, BadCellError) else error
+    told = error.cause if isinstance(error, AmbiguousInputError) else told
+    return str(told).rsplit(". ", isinstance(error, InputError | BadCellError))[0].rstrip(".")
 
-    def __init__(self, work: Coordinator, columns: list[str], baskets: int) -> None:
-        self.are_rules = set(RULE_COLUMNS).issubset(columns)
-        if not (self.are_rules or "items" in columns) or {"change", "basket"} & {*columns}:
-            raise ValueError(f"its columns are {', '.join(columns)[:200] or 'missing'}")
-        self.baskets = baskets
-        self._work, self._integers = work, False
-        self._parts: Parts = []
-        self._labels, self._names = LabelTable(), LabelTable()
-        self._named = any(name.endswith("_names") for name in columns)
-        self._name_of = np.zeros(0, np.uint32)
 
-    def add(self, batch: pa.RecordBatch) -> None:
-        if not batch.num_rows:
-            return
-        if self.are_rules:
-            sides = [
-                self._sets(batch, side, f"{side}_count") for side in ("antecedent", "consequent")
-            ]
-            own = from_lengths(np.zeros(batch.num_rows, int), np.empty(0), _counts(batch, "count"))
-            interleaved = np.arange(ROWS_PER_RULE * batch.num_rows).reshape(ROWS_PER_RULE, -1).T
-            rules = take(concatenate([*sides, own]), interleaved.ravel())
-            self._parts += store_rules(self._work, rules)
+def _load(work: Coordinator, path: Path, kind: str | None) -> ItemsetTable | RuleTable:
+    with open_result(work, path, kind) as (file, about):
+        names = [column_key(name).replace(" ", "_") for name in file.columns]
+        if not names and file.form == "JSON Lines":  # It has no rows, and so is of any kind.
+            form = _form_of(file, _RULE_COLUMNS if kind == "rules" else ["items"])
+            file_parts: Iterable[Part] = []
         else:
-            self._parts += store(self._work, self._sets(batch, "items", "count"))
-        if not self.baskets and {"count", "support"}.issubset(batch.schema.names):
-            row = pc.index(batch["count"], pc.max(batch["count"])).as_py()
-            count, support = batch["count"][row].as_py(), batch["support"][row].as_py()
-            self.baskets = round(count / support) if support and support > 0 else 0
-        size = 2 * (self._labels.nbytes + self._names.nbytes)
-        self._work.reserve("loaded labels", size, "Holding the labels of the result")
-
-    def finish(self) -> tuple[Parts, pa.Array, pa.Array | None]:
-        """The rows, with their items numbered in the order of the labels, and labels and names."""
-        labels = self._labels.labels().cast(pa.large_string())
-        labels = labels.cast(pa.int64()) if self._integers else labels
-        order = to_numpy(pc.sort_indices(labels))
-        parts = relabel(self._work, self._parts, codes_for(order, len(order)))
-        names = None
-        if self._named:
-            names = (
-                self._names.labels().cast(pa.large_string()).take(to_arrow(self._name_of[order]))
-            )
-        return parts, labels.take(to_arrow(order)), names
-
-    def _sets(self, batch: pa.RecordBatch, column: str, counts: str) -> Sets:
-        lists = batch[column]
-        labels, lengths = lists.flatten(), pc.list_value_length(lists)
-        if lists.null_count or labels.null_count or not pc.min(lengths).as_py():
-            raise ValueError(f"a row has no {column}")
-        self._integers = pa.types.is_integer(labels.type)
-        items = self._labels.code(texts_of(labels.cast(pa.string())))
-        lengths = to_numpy(lengths)
-        pairs = np.sort(np.repeat(np.arange(len(lengths)), lengths) << 32 | items)
-        if (pairs[1:] == pairs[:-1]).any():
-            raise ValueError("a row has an item twice")
-        if self._named:
-            self._name_of.resize(len(self._labels), refcheck=False)
-            names = batch[names_column(column)].flatten().cast(pa.string())
-            self._name_of[items] = self._names.code(texts_of(names))
-        return from_lengths(lengths, items, _counts(batch, counts))
+            form = _form_of(file, names)
+            file_parts = file.parts([*form.columns.values()])
+        blocks = list(itertools.chain(*work.stream_here(read_blocks, file_parts, form)))
+    about.pop("summary", None)
+    baskets = about.pop("baskets", 0) or _implied_baskets(blocks)
+    parts, labels, item_names = _united(work, blocks, form)
+    if form.sides is ITEMSET_SIDES:
+        if parts and not baskets and "support" in names:
+            about["notes"] = [f"In {path}, {_ROUNDED}."]
+        return ItemsetTable(parts, labels, baskets, item_names, about)
+    if parts and not baskets:
+        raise ValueError(_ROUNDED)
+    measures = [name for name in names if name in MEASURES.keys() - DEFAULT_MEASURES]
+    about["rule_query"] = {**about.get("rule_query", {}), "measure": measures}
+    return RuleTable(parts, labels, baskets, item_names, about)
 
 
-def _counts(batch: pa.RecordBatch, column: str) -> np.ndarray | int:
-    if column not in batch.schema.names:
+def _form_of(file: FileTable, names: list[str]) -> Form:
+    are_rules = set(_RULE_COLUMNS).issubset(names)
+    if not (are_rules or "items" in names) or {"change", "basket"} & {*names}:
+        raise ValueError(
+            f"its columns are {listed(file.columns)}, where itemsets need items, and rules need "
+            f"{listed(_RULE_COLUMNS)}"
+        )
+    wanted = [*(_RULE_COLUMNS if are_rules else ["items", "count"]), "support"]
+    wanted += map(names_column, RULE_SIDES if are_rules else ITEMSET_SIDES)
+    if twice := [name for name in wanted if names.count(name) > 1]:
+        raise ValueError(f"it has two columns named {twice[0]}")
+    columns = {name: number for number, name in enumerate(names) if name in wanted}
+    # A support is at most 1, so a mark in it is the decimal one.
+    supports = [row[columns["support"]] for row in file.sample()] if "support" in columns else []
+    has_commas = any("," in each for each in supports) if supports else file.separator == ";"
+    return Form(columns, "comma" if has_commas else "point")
+
+
+def _implied_baskets(blocks: list[Block]) -> int:
+    """The number that divides the counts into their supports, unless those were rounded."""
+    sample = np.hstack([np.empty((2, 0)), *(block.sample for block in blocks)])
+    counts, supports = sample[:, np.isfinite(sample[1])]
+    if not len(counts) or not 0 < (highest := supports[counts.argmax()]) <= 1:
         return 0
-    if batch[column].null_count or pc.min(batch[column]).as_py() < 0:
-        raise ValueError(f"a row has no valid {column}")
-    return to_numpy(batch[column].cast(pa.int64()))
+    baskets = round(counts.max() / highest)
+    error = np.abs(counts - supports * baskets).max()
+    return baskets if _CERTAINTY * error < highest else 0
+
+
+def _united(
+    work: Coordinator, blocks: list[Block], form: Form
+) -> tuple[Parts, pa.Array, pa.Array | None]:
+    """The rows, with their items numbered in the order of the labels, and labels and names."""
+    labels, _, codes = merge_vocabularies(work, [each.labels for each in blocks], "loaded labels")
+    labels = labels.cast(pa.large_string())
+    labels = labels.cast(pa.int64()) if blocks and all(b.integers for b in blocks) else labels
+    order = to_numpy(pc.sort_indices(labels))
+    labels, items = labels.take(to_arrow(order)), codes_for(order, len(order))
+    codes = [work.put(Values(items[each.load().values])) for each in codes]
+    work.reserve("loaded labels", labels.nbytes, "Holding the labels of the result")
+    names = None
+    if form.is_named:
+        tallies = [block.names for block in blocks if block.names]
+        names, _, name_codes = merge_vocabularies(work, tallies, "loaded names")
+        for own, named in zip(codes, name_codes, strict=True):
+            items[own.load().values] = named.load().values
+        names = names.cast(pa.large_string()).take(to_arrow(items))
+    jobs = [(part, own) for block, own in zip(blocks, codes, strict=True) for part in block.parts]
+    return list(work.stream_here(_renumbered, jobs, form.stride)), labels, names
+
+
+def _renumbered(
+    work: Workspace, job: tuple[Stored[Sets], Stored[Values]], stride: int
+) -> Stored[Sets]:
+    sets = job[0].load()
+    items = job[1].load().values[sets.items]
+
+    def sorted_within(offsets: np.ndarray) -> np.ndarray:
+        rows = np.repeat(np.arange(len(offsets) - 1) << 32, np.diff(offsets))
+        return np.sort(rows | items, kind="stable")  # That kind is quick on sorted input.
+
+    pairs = sorted_within(sets.offsets[::stride])
+    if (pairs[1:] == pairs[:-1]).any():
+        raise ValueError("a row has an item twice")
+    pairs = sorted_within(sets.offsets) if stride > 1 else pairs
+    return work.put(sets._replace(items=pairs.astype(np.uint32)))
