@@ -1,62 +1,117 @@
-"""Time the readers: order lines against pandas and PyFIM, and then every kind of source.
+"""Time every kind of source and of cleaning, from the source to a table of itemsets.
 
-python scripts/benchmark_inputs.py [--quick] [PART...]
+The peer is the fastest pipeline that does the same: Polars reads and groups, and PyFIM mines.
+One-hot frames and matrices go to rusket as they are. WORDS choose the sources that are so named.
+
+python scripts/benchmark_inputs.py [--quick] [WORD...]
 """
 
 import contextlib
 import functools
+import shlex
 import sqlite3
+import sys
 import tempfile
 import uuid
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import click
 import duckdb
 import fim
 import numpy as np
-import openpyxl
 import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.csv
-import pyarrow.parquet as pq
+import python_calamine
+import rusket
 import scipy.sparse
 from generate import basket_lists
 from timing import (
     DATA,
-    PUBLIC_DATA,
     generated,
     load_lists,
+    measure,
     print_row,
     require_equal,
     rows_and_sum,
-    run_command,
     time_call,
 )
 
 import streamfim
+from streamfim.query.reading import Choice
 
-LONG = {"basket_id": "order", "item": "product"}
-LONG_FLAGS = ["--basket-id", "order", "--item", "product"]
-FIMI_SETS = {"retail": 89, "T10I4D100K": 100, "chess": 1918, "mushroom": 813}
+SMALL, LARGE, SHUFFLED = 2_000, 200_000, 5_000_000
+LONG = {"basket_id": "order", "item": "sku"}
+ONE_HOT_COLUMNS, TABLE_COLUMNS, MANY_FILES = 200, 20, 2_000
+
+Answer = tuple[int, int]  # The number of itemsets, and the sum of their counts.
 
 
-def order_lines(baskets: int, shuffled: bool) -> Iterator[pa.Table]:
-    """The Zipf baskets as rows. Shuffled ones have ids of 36 bytes, and the others numbers."""
-    lists = pa.chunked_array(basket_lists("zipf", baskets)).combine_chunks()
-    owners, items = pc.list_parent_indices(lists).cast(pa.int32()), lists.flatten()
-    order, ids = np.arange(len(items), dtype=np.int32), pa.array(np.arange(baskets))
-    if shuffled:
-        random = np.random.default_rng(1)
-        random.shuffle(order)
-        noise = random.bytes(16 * baskets)
-        ids = pa.array(str(uuid.UUID(bytes=noise[n : n + 16])) for n in range(0, len(noise), 16))
-    for start in range(0, len(order), 1 << 20):
-        rows = order[start : start + (1 << 20)]
-        yield pa.table({"order": ids.take(owners.take(rows)), "product": items.take(rows)})
+class Case(NamedTuple):
+    """`source` makes what streamfim is given. `peer` takes that, and the minimum count."""
+
+    name: str
+    source: Callable[[], Any]
+    options: dict[str, Any]
+    peer: Callable[[Any, int], Answer]
+    support: float = 0.001
+
+
+class Shop:
+    """The same Zipf baskets in every form. Files are written on first use."""
+
+    def __init__(self, baskets: int) -> None:
+        self.baskets = baskets
+
+    @functools.cached_property
+    def lines(self) -> pl.DataFrame:
+        """Order lines with a code, a name, a quantity and a price. One in fifty is a return."""
+        lists = pl.Series("number", pa.chunked_array(basket_lists("zipf", self.baskets)))
+        number, noise = pl.col("number"), pl.int_range(pl.len()) * 7919 % 50
+        return (
+            lists.to_frame()
+            .with_row_index("order", 500_000)
+            .explode("number")
+            .with_columns(
+                sku=pl.format("P{}", number),
+                name=pl.format("Red Teacup No. {}", number),
+                quantity=pl.when(noise == 0).then(-1).otherwise(noise % 12 + 1),
+                price=number % 2000 / 100,
+            )
+        )
+
+    @functools.cached_property
+    def matrix(self) -> scipy.sparse.csr_matrix:
+        cells = self.lines["order"].to_numpy() - 500_000, self.lines["number"].to_numpy()
+        return scipy.sparse.csr_matrix((np.ones(len(self.lines), bool), cells))
+
+    @functools.cached_property
+    def one_hot(self) -> pd.DataFrame:
+        top = np.argsort(-self.matrix.getnnz(axis=0), kind="stable")[:ONE_HOT_COLUMNS]
+        return pd.DataFrame(self.matrix[:, top].toarray(), columns=[f"P{n}" for n in top])
+
+    def survey(self) -> pl.DataFrame:
+        """A dense table: each column has a few answers, of which the first is the likeliest."""
+        answers = np.random.default_rng(1).geometric(0.5, (TABLE_COLUMNS, self.baskets))
+        table = pl.DataFrame({f"q{number}": column for number, column in enumerate(answers)})
+        return table.select(pl.format("answer {}", name).alias(name) for name in table.columns)
+
+    def lists(self, column: str, merged: int = 1) -> pl.DataFrame:
+        """Baskets as a column of lists, so many of them `merged` into each."""
+        return self.lines.group_by(pl.col("order") // merged).agg(column).sort("order")[[column]]
+
+    def file(self, name: str, write: Callable[[Path], Any]) -> Callable[[], Path]:
+        return lambda: written(f"shop-{self.baskets}-{name}", write)
+
+    def text(self, name: str, column: str, separator: str, merged: int = 1) -> Callable[[], Path]:
+        def write(path: Path) -> None:
+            lines = self.lists(column, merged)[column].cast(pl.List(str)).list.join(separator)
+            path.write_text("\n".join(lines) + "\n")
+
+        return self.file(name, write)
 
 
 def written(name: str, write: Callable[[Path], Any]) -> Path:
@@ -68,167 +123,251 @@ def written(name: str, write: Callable[[Path], Any]) -> Path:
     return path
 
 
-def write_tables(path: Path, tables: Iterator[pa.Table]) -> None:
-    """Write rows in the format that the suffix names."""
-    first = next(tables)
-    if path.suffix == ".parquet":
-        writer = pq.ParquetWriter(path, first.schema)
-    elif path.suffix == ".arrow":
-        writer = pa.ipc.new_file(path, first.schema)
-    else:
-        plain = pa.csv.WriteOptions(quoting_style="none")
-        writer = pa.csv.CSVWriter(pa.output_stream(path), first.schema, write_options=plain)
-    with writer:
-        for table in (first, *tables):
-            writer.write_table(table)
+def write_packed(frame: pl.DataFrame, path: Path) -> None:
+    with pa.output_stream(path) as file:
+        file.write(frame.write_csv().encode())
 
 
-def order_file(baskets: int, suffix: str, shuffled: bool = False) -> Path:
-    name = f"orders-{baskets}{'-shuffled' * shuffled}.{suffix}"
-    return written(name, lambda path: write_tables(path, order_lines(baskets, shuffled)))
-
-
-def against_the_basket_file(quick: bool, out: Path) -> None:
-    baskets = 500_000 if quick else 5_000_000
-    options = ["--min-count", baskets // 10_000, "--memory", "512MB", "-o", out]
-    print_row("Input", "Rows", "Seconds", "Times the basket file's", "Peak RSS", header=True)
-    plain = run_command("mine", generated("zipf", baskets), *options)
-    answer = rows_and_sum(out)
-    print_row("Basket file", f"{baskets:,}", f"{plain.seconds:.1f}", 1, f"{plain.peak_mb:.0f} MB")
-    path = order_file(baskets, "csv", shuffled=True)
-    long = run_command("mine", path, *LONG_FLAGS, *options, repeats=1)
-    require_equal(rows_and_sum(out), answer, path.name)
-    rows = sum(len(lists.values) for lists in basket_lists("zipf", baskets))
-    figures = f"{long.seconds:.1f}", f"{long.seconds / plain.seconds:.1f}", f"{long.peak_mb:.0f} MB"
-    print_row("Shuffled CSV, ids of 36 bytes", f"{rows:,}", *figures)
-
-
-def against_pandas(quick: bool, out: Path) -> None:
-    baskets = 100_000 if quick else 1_000_000
-    count = baskets // 2000
-    print_row("Order lines to rules", "streamfim", "groupby and PyFIM", "Ratio", header=True)
-    for suffix, read in (("csv", pd.read_csv), ("parquet", pd.read_parquet)):
-        path = order_file(baskets, suffix)
-        options = ["--min-count", count, "--max-consequent-length", 1, "--memory", "512MB"]
-        ours = run_command("rules", path, *LONG_FLAGS, *options, "-o", out)
-
-        def peer(read: Callable = read, path: Path = path) -> list:
-            lists = read(path).groupby("order")["product"].agg(list).tolist()
-            return fim.arules(lists, supp=-count, conf=50, zmin=2, mode="o", report="a")
-
-        seconds, rules = time_call(peer)
-        require_equal(rows_and_sum(out), (len(rules), sum(rule[2] for rule in rules)), path.name)
-        figures = f"{ours.seconds:.2f} s", f"{seconds:.1f} s", f"{seconds / ours.seconds:.1f}"
-        print_row(f"{baskets:,} baskets in {suffix}", *figures)
-
-
-def from_lists(quick: bool, out: Path) -> None:
-    print_row("Python lists to a table", "streamfim", "PyFIM", "Ratio", header=True)
-    for name, count in FIMI_SETS.items():
-        if (path := PUBLIC_DATA / "fimi" / f"{name}.dat").exists():
-            lists = load_lists(path)
-            mine = functools.partial(streamfim.mine, lists, min_count=count)
-            ours, table = time_call(lambda mine=mine: mine().to_arrow(), 5)
-            theirs, found = time_call(functools.partial(fim.eclat, lists, supp=-count), 3)
-            # PyFIM leaves out the items that are in every basket.
-            everywhere = pc.sum(pc.equal(table["count"], len(lists))).as_py()
-            require_equal(len(table) - everywhere, len(found), name)
-            print_row(name, f"{ours:.3f} s", f"{theirs:.3f} s", f"{theirs / ours:.1f}")
-
-
-def write_sqlite(path: Path, frame: pd.DataFrame) -> None:
+def write_sqlite(frame: pl.DataFrame, path: Path) -> None:
     with contextlib.closing(sqlite3.connect(path)) as database:
-        frame.to_sql("orders", database, index=False)
+        frame.to_pandas().to_sql("lines", database, index=False)
 
 
-def write_xlsx(path: Path, frame: pd.DataFrame) -> None:
-    book = openpyxl.Workbook(write_only=True)
-    sheet = book.create_sheet()
-    for row in [list(frame), *frame.to_numpy().tolist()]:
-        sheet.append(row)
-    book.save(path)
+def write_folder(frame: pl.DataFrame, path: Path) -> None:
+    path.mkdir(exist_ok=True)
+    step = max(500, len(frame) // MANY_FILES)
+    for number, part in enumerate(frame.iter_slices(step)):
+        part.write_csv(path / f"{number:04}.csv")
 
 
-def sources(baskets: int) -> Iterator[tuple[str, Any, dict[str, Any], pd.DataFrame]]:
-    """Each kind of source, its options, and the order lines that it stands for."""
-    table = pq.read_table(order_file(baskets, "parquet"))
-    frame, lists = table.to_pandas(), load_lists(plain := generated("zipf", baskets))
-    yield "Basket file", plain, {}, frame
-    for suffix in ("csv", "csv.gz", "csv.zst", "parquet", "arrow"):
-        yield f"Long, {suffix}", order_file(baskets, suffix), LONG, frame
-    named = f"orders-{baskets}"
-    lines = written(f"{named}.jsonl", pl.from_arrow(table).write_ndjson)
-    yield "Long, JSON Lines", lines, LONG, frame
-    yield "Long, SQLite", written(f"{named}.db", lambda to: write_sqlite(to, frame)), LONG, frame
-    few = frame[frame["order"] < baskets // 100]
-    yield (
-        "Long, csv.bz2",
-        order_file(baskets // 10, "csv.bz2"),
-        LONG,
-        pq.read_table(order_file(baskets // 10, "parquet")).to_pandas(),
+def pyfim(load: Callable[[Any], list]) -> Callable[[Any, int], Answer]:
+    """The peer that mines what `load` makes of a source."""
+
+    def mine(source: Any, count: int) -> Answer:
+        found = fim.fpgrowth(load(source), supp=-count)
+        return len(found), sum(row[1] for row in found)
+
+    return mine
+
+
+def polars(read: Callable[[Any], Any]) -> Callable[[Any, int], Answer]:
+    """The peer that groups the order lines that `read` gives."""
+    return pyfim(lambda at: read(at).lazy().group_by("order").agg("sku").collect()["sku"].to_list())
+
+
+def by_rusket(load: Callable[[Any], Any] = lambda frame: frame) -> Callable[[Any, int], Answer]:
+    """The peer that mines a one-hot frame."""
+
+    def mine(source: Any, count: int) -> Answer:
+        baskets = (frame := load(source)).shape[0]
+        # Half a basket lower, as it loses the itemsets that are exactly on its threshold.
+        found = rusket.fpgrowth(frame, min_support=(count - 0.5) / baskets, use_colnames=False)
+        return len(found), int((found["support"] * baskets).round().sum())
+
+    return mine
+
+
+def split_lines(separator: str) -> Callable[[Any, int], Answer]:
+    return pyfim(lambda path: [line.split(separator) for line in path.read_text().splitlines()])
+
+
+def read_sqlite(path: Path) -> pl.DataFrame:
+    with contextlib.closing(sqlite3.connect(path)) as database:
+        return pl.read_database('SELECT "order", sku FROM lines', database)
+
+
+def read_sheet(path: Path) -> pl.DataFrame:
+    header, *rows = python_calamine.load_workbook(path).get_sheet_by_index(0).to_python()
+    return pl.DataFrame(rows, header, orient="row")
+
+
+def read_attributes(path: Path) -> list:
+    table = pl.read_csv(path)
+    return table.select((f"{name}=" + pl.col(name)).alias(name) for name in table.columns).rows()
+
+
+def basket_files(shop: Shop) -> Iterator[Case]:
+    yield Case(
+        "Basket file, numbers", shop.text("numbers.dat", "number", " "), {}, split_lines(" ")
     )
-    yield "Long, xlsx", written(f"{named}.xlsx", lambda to: write_xlsx(to, few)), LONG, few
-    yield "Long, pandas", frame, LONG, frame
-    yield "Long, Polars", pl.from_arrow(table), LONG, frame
-    yield "Long, DuckDB", duckdb.from_arrow(table), LONG, frame
-    yield "Python lists of integers", lists, {}, frame
-    yield (
-        "Python lists of strings",
-        [line.split() for line in plain.read_text().splitlines()],
-        {},
-        frame,
-    )
-    yield "A column of lists", pa.table({"items": lists}), {}, frame
-    matrix = scipy.sparse.csr_matrix(
-        (np.ones(len(frame), bool), (frame["order"], frame["product"]))
-    )
-    yield "One-hot, SciPy", matrix, {}, frame
-    top = frame["product"].value_counts().index[:200]
-    narrow = frame[frame["product"].isin(top)]
-    dense = pd.DataFrame(matrix[:, top].toarray(), columns=top)
-    yield "One-hot of 200 columns, pandas", dense, {}, narrow
-    yield "One-hot of 200 columns, sparse pandas", dense.astype(pd.SparseDtype(bool)), {}, narrow
-    hot = pl.from_pandas(dense.rename(columns="item {}".format))
-    yield (
-        "One-hot of 200 columns, parquet",
-        written(f"{named}-hot.parquet", hot.write_parquet),
-        {},
-        narrow,
-    )
-    yield (
-        "One-hot of 200 columns, csv",
-        written(f"{named}-hot.csv", hot.cast(pl.Int8).write_csv),
-        {},
-        narrow,
+    yield Case("Basket file, names", shop.text("names.csv", "name", ","), {}, split_lines(","))
+    long = shop.text("long.dat", "number", " ", merged=100)
+    yield Case("Basket file, 100 in each", long, {"max_length": 1}, pyfim_items, 0.001)
+
+
+def pyfim_items(path: Path, count: int) -> Answer:
+    # An empty basket keeps PyFIM from leaving out the items that are in every one.
+    found = fim.fpgrowth([[], *load_lists(path)], supp=-count, zmax=1)
+    return len(found), sum(row[1] for row in found)
+
+
+def order_files(shop: Shop) -> Iterator[Case]:
+    def quoted(path: Path) -> None:
+        shop.lines.write_csv(path, quote_style="always")
+
+    def sheet(path: Path) -> None:
+        shop.lines.head(len(shop.lines) // 10).to_pandas().to_excel(path, index=False)
+
+    forms: dict[str, tuple[str, Callable, Callable]] = {
+        "CSV": (".csv", lambda to: shop.lines.write_csv(to), pl.scan_csv),
+        "quoted CSV": ("-quoted.csv", quoted, pl.scan_csv),
+        "gzip": (".csv.gz", lambda to: write_packed(shop.lines, to), pl.scan_csv),
+        "zstd": (".csv.zst", lambda to: write_packed(shop.lines, to), pl.scan_csv),
+        "many small CSV files": ("-days", lambda to: write_folder(shop.lines, to), pl.scan_csv),
+        "Parquet": (".parquet", lambda to: shop.lines.write_parquet(to), pl.scan_parquet),
+        "Arrow": (".arrow", lambda to: shop.lines.write_ipc(to), pl.scan_ipc),
+        "JSON Lines": (".jsonl", lambda to: shop.lines.write_ndjson(to), pl.scan_ndjson),
+        "SQLite": (".db", lambda to: write_sqlite(shop.lines, to), read_sqlite),
+        "xlsx, a tenth": (".xlsx", sheet, read_sheet),
+    }
+    for name, (ending, write, read) in forms.items():
+        yield Case(f"Long, {name}", shop.file(f"lines{ending}", write), LONG, polars(read))
+
+
+def cleaning(shop: Shop) -> Iterator[Case]:
+    def products(path: Path) -> None:
+        shelves = shop.lines.select("sku", shelf=pl.format("S{}", pl.col("number") % 5000))
+        shelves.unique(maintain_order=True).write_csv(path)
+
+    def by_shelf(path: Path) -> pl.LazyFrame:
+        return pl.scan_csv(path).join(pl.scan_csv(lookup), on="sku").with_columns(sku="shelf")
+
+    def with_names(path: Path) -> pl.DataFrame:
+        frame = pl.read_csv(path, columns=["order", "sku", "name"])
+        frame.group_by("sku").agg(pl.col("name").mode().first())
+        return frame
+
+    lines = shop.file("lines.csv", lambda to: shop.lines.write_csv(to))
+    lookup, lower = shop.file("products.csv", products)(), pl.col("sku").str.to_lowercase()
+    ways: dict[str, tuple[dict[str, Any], Callable]] = {
+        "--where": (
+            {"where": "quantity>0"},
+            lambda at: pl.scan_csv(at).filter(pl.col.quantity > 0),
+        ),
+        "--item-name": ({"item_name": "name"}, with_names),
+        "--lookup, --level": ({"lookup": str(lookup), "level": "shelf"}, by_shelf),
+        "--ignore-case": ({"ignore_case": True}, lambda at: pl.scan_csv(at).with_columns(lower)),
+    }
+    for name, (options, read) in ways.items():
+        yield Case(f"Long, CSV, {name}", lines, LONG | options, polars(read))
+    yield Case("Long, CSV, standard input", lines, LONG, polars(pl.scan_csv))
+
+
+def wide_files(shop: Shop) -> Iterator[Case]:
+    def read_flags(path: Path) -> pl.DataFrame:
+        return pl.read_csv(path).cast(pl.Boolean)
+
+    ones = shop.file("hot.csv", lambda to: pl.from_pandas(shop.one_hot).cast(pl.Int8).write_csv(to))
+    yield Case("One-hot, CSV of 0 and 1", ones, {}, by_rusket(read_flags))
+    words = shop.file("hot-words.csv", lambda to: pl.from_pandas(shop.one_hot).write_csv(to))
+    yield Case("One-hot, CSV of true and false", words, {}, by_rusket(read_flags))
+    columnar = shop.file("hot.parquet", lambda to: shop.one_hot.to_parquet(to))
+    yield Case("One-hot, Parquet", columnar, {}, by_rusket(pl.read_parquet))
+    survey = shop.file("survey.csv", lambda to: shop.survey().write_csv(to))
+    yield Case("Table, CSV", survey, {"layout": "table"}, pyfim(read_attributes), 0.1)
+
+
+def python_objects(shop: Shop) -> Iterator[Case]:
+    def attributes(frame: pd.DataFrame) -> pd.DataFrame:
+        return pd.get_dummies(frame)
+
+    yield Case("Long, pandas", lambda: shop.lines.to_pandas(), LONG, polars(pl.from_pandas))
+    yield Case("Long, Polars", lambda: shop.lines, LONG, polars(lambda frame: frame))
+    relation = lambda: duckdb.from_arrow(shop.lines.to_arrow())  # noqa: E731
+    yield Case("Long, DuckDB", relation, LONG, polars(lambda rows: rows.pl()))
+    for column, kind in (("number", "integers"), ("name", "strings")):
+        lists = lambda column=column: shop.lists(column)[column].to_list()  # noqa: E731
+        yield Case(f"Lists of {kind}", lists, {}, pyfim(lambda lists: lists))
+    column = pyfim(lambda frame: frame["sku"].to_list())
+    yield Case("Lists in a Polars column", lambda: shop.lists("sku"), {}, column)
+    yield Case("One-hot, pandas", lambda: shop.one_hot, {}, by_rusket())
+    sparse = pd.SparseDtype(bool, False)
+    yield Case("One-hot, sparse pandas", lambda: shop.one_hot.astype(sparse), {}, by_rusket())
+    yield Case("One-hot, Polars", lambda: pl.from_pandas(shop.one_hot), {}, by_rusket())
+    yield Case("One-hot, SciPy", lambda: shop.matrix, {}, by_rusket())
+    table = {"layout": "table"}
+    yield Case(
+        "Table, pandas", lambda: shop.survey().to_pandas(), table, by_rusket(attributes), 0.1
     )
 
 
-def every_source(quick: bool, out: Path) -> None:
-    print_row("Source", "Items in baskets", "Seconds to read", "Million a second", header=True)
-    for name, source, options, frame in sources(50_000 if quick else 500_000):
-        read = functools.partial(streamfim.info, source, memory="512MB", **options)
-        seconds, found = min((time_call(read) for _ in range(2)), key=lambda run: run[0])
-        held = found.items, round(found.lengths["mean"] * found.baskets)
-        require_equal(held, (frame["product"].nunique(), len(frame)), name)
-        print_row(name, f"{len(frame):,}", f"{seconds:.2f}", f"{len(frame) / seconds / 1e6:.2f}")
+def cases(shop: Shop) -> Iterator[Case]:
+    for family in (basket_files, order_files, cleaning, wide_files, python_objects):
+        yield from family(shop)
 
 
-PARTS = {
-    "shuffled": against_the_basket_file,
-    "pandas": against_pandas,
-    "lists": from_lists,
-    "sources": every_source,
-}
+def run_mine(path: Path, options: dict[str, Any], out: Path, piped: bool = False) -> Any:
+    """The whole command, within 512MB."""
+    flags = Choice("", {k: v if v is True else str(v) for k, v in options.items()}).as_flags()
+    source = shlex.quote(str(path))
+    mine = f"exec {shlex.quote(sys.executable)} -m streamfim mine {flags} --memory 512MB -o {out}"
+    return measure("sh", "-c", f"{mine} - <{source}" if piped else f"{mine} {source}")
+
+
+def by_call(case: Case, source: Any, count: int) -> Answer:
+    with contextlib.ExitStack() as stack:
+        if "standard input" in case.name:
+            stack.callback(setattr, sys, "stdin", sys.stdin)
+            sys.stdin, source = stack.enter_context(source.open()), "-"
+        counts = streamfim.mine(source, min_count=count, **case.options).to_arrow()["count"]
+    return len(counts), pc.sum(counts).as_py() or 0
+
+
+def figures(case: Case, baskets: int, out: Path) -> list[str]:
+    """Our call, the peer's, their ratio, and for a file the whole command."""
+    source, count = case.source(), max(10, round(case.support * baskets))
+    ours, answer = time_call(lambda: by_call(case, source, count), 3)
+    theirs, expected = time_call(lambda: case.peer(source, count), 3 if baskets == SMALL else 1)
+    require_equal(answer, expected, case.name)
+    command = ""
+    if isinstance(source, Path):
+        options = case.options | {"min_count": count}
+        whole = run_mine(source, options, out, piped="standard input" in case.name)
+        require_equal(rows_and_sum(out), expected, f"{case.name}, by command")
+        command = f"{whole.seconds:.2f} s, {whole.peak_mb:.0f} MB"
+    return [f"{ours:.3f} s", f"{theirs:.3f} s", f"{theirs / ours:.1f}", command]
+
+
+def write_shuffled(baskets: int, path: Path) -> None:
+    """The Zipf baskets as order lines in random order, with ids of 36 bytes."""
+    lists = pa.chunked_array(basket_lists("zipf", baskets)).combine_chunks()
+    owners, items = pc.list_parent_indices(lists).cast(pa.int32()), lists.flatten()
+    random = np.random.default_rng(1)
+    order, noise = random.permutation(len(items)), random.bytes(16 * baskets)
+    ids = pa.array(str(uuid.UUID(bytes=noise[n : n + 16])) for n in range(0, len(noise), 16))
+    with path.open("wb") as file:
+        for number, rows in enumerate(np.array_split(order, 64)):
+            lines = pa.table({"order": ids.take(owners.take(rows)), "product": items.take(rows)})
+            pl.from_arrow(lines).write_csv(file, include_header=not number)
+
+
+def beyond_memory(baskets: int, out: Path) -> None:
+    """Grouping rows that do not fit, against a basket file that needs no grouping."""
+    shuffled = written(f"orders-{baskets}-shuffled.csv", functools.partial(write_shuffled, baskets))
+    options = {"min_count": baskets // 10_000}
+    plain, answer = run_mine(generated("zipf", baskets), options, out), rows_and_sum(out)
+    long = run_mine(shuffled, options | {"basket_id": "order", "item": "product"}, out)
+    require_equal(rows_and_sum(out), answer, shuffled.name)
+    print_row(f"{baskets:,} baskets", "Command", "Times the basket file's", "Peak", header=True)
+    for name, run in (("Basket file", plain), ("Long, shuffled CSV, ids of 36 bytes", long)):
+        ratio = run.seconds / plain.seconds
+        print_row(name, f"{run.seconds:.1f} s", f"{ratio:.1f}", f"{run.peak_mb:.0f} MB")
 
 
 @click.command(help=__doc__)
-@click.argument("parts", nargs=-1, type=click.Choice(list(PARTS)))
-@click.option("--quick", is_flag=True, help="Use small inputs.")
-def main(parts: tuple[str, ...], quick: bool) -> None:
+@click.argument("words", nargs=-1)
+@click.option("--quick", is_flag=True, help="Use only small inputs.")
+def main(words: tuple[str, ...], quick: bool) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        for part in parts or PARTS:
-            PARTS[part](quick, Path(folder, "result.parquet"))
+        out = Path(folder, "result.parquet")
+        for baskets in [SMALL] if quick else [SMALL, LARGE]:
+            print_row(f"{baskets:,} baskets", "Call", "Peer", "Ratio", "Command", header=True)
+            for case in cases(Shop(baskets)):
+                if not words or any(word in case.name for word in words):
+                    print_row(case.name, *figures(case, baskets, out))
             print()
+        if not words or "shuffled" in words:
+            beyond_memory(SHUFFLED // 10 if quick else SHUFFLED, out)
 
 
 if __name__ == "__main__":

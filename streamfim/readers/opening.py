@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import itertools
+from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ from typing import Any
 from streamfim.errors import InputError
 from streamfim.query.reading import AmbiguousInputError, Reading
 from streamfim.readers.cells.coding import Coder
-from streamfim.readers.formats.columnar import arrow_file_table, parquet_table
+from streamfim.readers.formats.arrow import arrow_file_table
 from streamfim.readers.formats.json_lines import is_json_lines, json_table
 from streamfim.readers.formats.plain_text import open_lines
 from streamfim.readers.layouts.pieces import TablePiece
@@ -44,7 +45,7 @@ class WholeFile:
     def read(self, work: Workspace, coder: Coder) -> Iterator[Coded]:
         """Read its pieces in turn."""
         with _open_file(work, self.path, self.reading, self.part) as contents:
-            for piece in _laid_out(contents, self.reading).pieces:
+            for piece in _laid_out(contents, self.reading, deque()).pieces:
                 yield from piece.read(work, coder)
 
 
@@ -56,16 +57,23 @@ def open_source(
     size = min(len(part), sum(path.stat().st_size for path in paths if path.is_file()))
     opened = Source([], size, size > 0 and all(map(is_named_as_plain_text, paths)))
 
+    def note(each: Opened) -> Opened:
+        if each.read_as and each.read_as not in opened.read_as:
+            opened.read_as.append(each.read_as)
+            require_one_separator(opened.read_as, reading)
+        return each
+
     def pieces() -> Iterator[Piece]:
-        for path, contents in itertools.zip_longest(paths, open_each(work, source, reading, part)):
-            each = _laid_out(contents, reading)
-            if each.read_as and each.read_as not in opened.read_as:
-                opened.read_as.append(each.read_as)
-                require_one_separator(opened.read_as, reading)
-            if work.resources.cluster and path and _is_sequential(path, reading):
-                yield WholeFile(path, reading, part, path.stat().st_size)
-            else:
-                yield from each.pieces
+        waiting = deque(paths)
+        for contents in () if paths else open_object(work, source, reading):
+            yield from note(_laid_out(contents, reading, waiting)).pieces
+        while waiting:
+            with _open_file(work, path := waiting.popleft(), reading, part) as contents:
+                each = note(_laid_out(contents, reading, waiting))
+                if work.resources.cluster and _is_sequential(path, reading):
+                    yield WholeFile(path, reading, part, path.stat().st_size)
+                else:
+                    yield from each.pieces
         if others := passed_over(source):
             opened.read_as.append(f"not {listed([path.name for path in others])}")
 
@@ -73,15 +81,13 @@ def open_source(
     return opened
 
 
-def open_each(
-    work: Workspace, source: Any, reading: Reading, part: range = EVERYTHING
-) -> Iterator[Opened | Table]:
+def open_each(work: Workspace, source: Any, reading: Reading) -> Iterator[Opened | Table]:
     """Yield what each file or object holds. A file is open until the next is asked for."""
     paths = paths_of(source)
     if not paths:
         yield from open_object(work, source, reading)
     for path in paths:
-        with _open_file(work, path, reading, part) as contents:
+        with _open_file(work, path, reading, EVERYTHING) as contents:
             yield contents
 
 
@@ -106,10 +112,14 @@ def _open_file(
     elif form == "xlsx":
         from streamfim.readers.formats.excel import open_sheet
 
-        with open_sheet(path, reading) as text:
+        with open_sheet(work, path, reading) as text:
             yield open_lines(work, text, dataclasses.replace(reading, separator=","))
+    elif form == "Parquet":
+        from streamfim.readers.formats.parquet import parquet_table
+
+        yield parquet_table(work, path)
     else:
-        yield (parquet_table if form == "Parquet" else arrow_file_table)(work, path)
+        yield arrow_file_table(work, path)
 
 
 def _is_sequential(path: Path, reading: Reading) -> bool:
@@ -118,13 +128,17 @@ def _is_sequential(path: Path, reading: Reading) -> bool:
     return path.is_file() and not plain and format_of(path) != "Parquet"
 
 
-def _laid_out(table: Opened | Table, reading: Reading) -> Opened:
+def _laid_out(table: Opened | Table, reading: Reading, waiting: deque[Path]) -> Opened:
+    """Taking the pieces may take files from those that are `waiting`."""
     if isinstance(table, Opened):
         return table
     if not table.columns:
         return Opened([], "")
     roles, words = assign_roles(table, reading)
-    pieces = (TablePiece(part, roles) for part in table.parts(roles.used))
+    parts = itertools.chain(
+        table.parts(roles.used), table.sequels(waiting) if table.sequels else ()
+    )
+    pieces = (TablePiece(part, roles) for part in parts)
     return Opened(pieces, f"{table.form}, {words}")
 
 

@@ -126,6 +126,7 @@ def _files_in(path: Path) -> tuple[list[Path], list[Path]]:
             name for name in folders if name[0] not in "._" and not is_store(Path(folder, name))
         ]
         files += [Path(folder, name) for name in names if not name.lower().startswith(_NO_DATA)]
+    files.sort(key=lambda file: file.parts)
     data = {file for file in files if suffix_of(file) in _FORMAT_OF_SUFFIX}
     data = data or {file for file in files if not suffix_of(file)}
-    return sorted(data) or [path], sorted(set(files) - data)
+    return [file for file in files if file in data] or [path], [f for f in files if f not in data]

@@ -119,7 +119,10 @@ def is_filled(texts: pa.Array) -> np.ndarray:
 
 def truths(flags: pa.Array) -> np.ndarray:
     """Arrow's booleans as numpy's. A null is false."""
-    return to_numpy((flags.fill_null(False) if flags.null_count else flags).cast(pa.uint8())) > 0
+    flags = flags.fill_null(False) if flags.null_count else flags
+    first, skipped = divmod(flags.offset, 8)
+    bits = view_buffer(flags.buffers()[1])[first:]
+    return np.unpackbits(bits, count=skipped + len(flags), bitorder="little")[skipped:].view(bool)
 
 
 def joined(*columns: pa.Array) -> pa.Array:

@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from streamfim.readers.cells.cleaning import truths
 from streamfim.runtime.arrays import to_numpy
 
 
@@ -22,5 +23,5 @@ def read_numbers(texts: pa.Array, decimal: str) -> np.ndarray:
     for written, meant in ((apart + r"|^\+", ""), (",", "."), ("−", "-")):
         valid = pc.replace_substring_regex(valid, written, meant)
     numbers = np.full(len(texts), np.nan)
-    numbers[to_numpy(is_valid.cast(pa.uint8())) > 0] = to_numpy(valid.cast(pa.float64()))
+    numbers[truths(is_valid)] = to_numpy(valid.cast(pa.float64()))
     return numbers

@@ -1,10 +1,13 @@
 """CSV and its kin, as a table."""
 
+import codecs
 import functools
 import itertools
 import re
+from collections import deque
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +18,8 @@ from streamfim.query.reading import AmbiguousInputError, Choice, Reading
 from streamfim.query.wording import counted
 from streamfim.readers.cells.cleaning import BadCellError, Cleaner, is_filled
 from streamfim.readers.guessing.shapes import title_rows
+from streamfim.readers.paths import is_named_as_plain_text, reading_file
+from streamfim.readers.source import block_bytes
 from streamfim.readers.tables.columns import column_key, matching
 from streamfim.readers.tables.table import (
     INDEX_NAMES,
@@ -24,9 +29,9 @@ from streamfim.readers.tables.table import (
     Rows,
     Table,
 )
-from streamfim.readers.text.blocks import PADDING, Block, Cut, Span, block_of
+from streamfim.readers.text.blocks import PADDING, Block, Cut, SmallFiles, Span, block_of
 from streamfim.readers.text.fields import UnclosedQuoteError
-from streamfim.readers.text.grid import Grid, after_last_row, cell_texts, split_cells
+from streamfim.readers.text.grid import Grid, after_last_row, cell_texts, filled_cells, split_cells
 from streamfim.readers.text.separators import separated_by
 from streamfim.readers.text.texts import Text
 from streamfim.runtime.arrays import starts_of
@@ -64,22 +69,9 @@ class TextRows:
             raise self.uneven(int(np.argmax(short)), number + 1)
         return cell_texts(self.grid, self.grid.firsts + np.uint32(number))
 
-    def cells(self, skipped: Collection[int]) -> Iterator[Cells]:
-        rows, columns, cells = self._filled_cells()
-        if skipped:
-            kept = ~np.isin(columns, list(skipped))
-            rows, columns, cells = rows[kept], columns[kept], cells[kept]
+    def cells(self, skipped: Collection[int], blanks: Collection[bytes] = ()) -> Iterator[Cells]:
+        rows, columns, cells = filled_cells(self.grid, skipped, blanks)
         yield Cells(cell_texts(self.grid, cells), lambda at: (rows[at], columns[at]))
-
-    def _filled_cells(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        _, bounds, firsts, widths = self.grid
-        rows = np.repeat(np.arange(len(self), dtype=np.uint32), widths)
-        columns = np.arange(len(rows), dtype=np.uint32)
-        columns -= np.repeat(starts_of(widths, np.uint32)[:-1], widths)
-        cells = np.repeat(firsts, widths) + columns
-        if (filled := (np.diff(bounds) > 1)[cells]).all():
-            return rows, columns, cells
-        return rows[filled], columns[filled], cells[filled]
 
     def as_lists(self, most: int = SAMPLE_ROWS) -> list[list[str]]:
         """The first rows, as Python's text."""
@@ -187,12 +179,45 @@ def delimited_table(work: Workspace, text: Text, separator: str, reading: Readin
 
     sample = functools.cache(lambda: head.as_lists()[above + 1 :])
     indexes = [0] if columns and columns[0] in INDEX_NAMES else []
-    return Table(text.name, form, columns, sample, parts, (), indexes, separator, is_ragged=ragged)
+    table = Table(text.name, form, columns, sample, parts, (), indexes, separator, is_ragged=ragged)
+    if text.plain and above == 0 and width == head.grid.widths[0]:
+        return replace(table, sequels=functools.partial(_sequels, work, dialect))
+    return table
+
+
+def _sequels(work: Workspace, dialect: _Dialect, waiting: deque[Path]) -> Iterator[_TextPart]:
+    """Take the next files while they are small and have this header, and join them into blocks."""
+    room = int(_BLOCK_SHARE * block_bytes(work))
+    sizes, total = [], 0
+    while waiting and (size := _size_as_sequel(waiting[0], dialect, room // 2)):
+        if total + size > room:
+            yield _TextPart(SmallFiles(sizes), dialect)
+            sizes, total = [], 0
+        sizes.append((waiting.popleft(), size))
+        total += size
+    if sizes:
+        yield _TextPart(SmallFiles(sizes), dialect)
+
+
+def _size_as_sequel(path: Path, dialect: _Dialect, most: int) -> int:
+    """It is 0 for a file that is large, or that opening it would read otherwise or refuse."""
+    with reading_file(path):
+        if not (is_named_as_plain_text(path) and path.is_file() and path.stat().st_size <= most):
+            return 0
+        text = path.read_bytes()
+    lines = bytearray(text.removeprefix(codecs.BOM_UTF8) + b"\n" + bytes(PADDING))
+    size = len(lines) - PADDING
+    is_sequel = (
+        lines.startswith((dialect.header + b"\n", dialect.header + b"\r"))
+        and after_last_row(dialect.separator, lines, size) == size
+        and not _TOTALS.match(_last_line(text))
+    )
+    return len(text) * is_sequel
 
 
 def _refuse_totals(text: Text, columns: list[str], reading: Reading) -> None:
     """A last row of sums would pass for a basket."""
-    totals = _TOTALS.match(text.last_line())
+    totals = _TOTALS.match(_last_line(text.tail()))
     compared = [condition.column for condition in reading.conditions]
     if totals and columns and reading.layout != "baskets" and not matching(compared, columns[0]):
         raise AmbiguousInputError(
@@ -202,6 +227,11 @@ def _refuse_totals(text: Text, columns: list[str], reading: Reading) -> None:
                 Choice("it is data", {"where": f"{columns[0]}!="}),
             ],
         )
+
+
+def _last_line(text: bytes) -> bytes:
+    text = text.rstrip()
+    return text[max(text.rfind(b"\n"), text.rfind(b"\r")) + 1 :]
 
 
 def _header_row(rows: list[list[str]], names: list[str], titles: int) -> int:

@@ -11,8 +11,8 @@ import pyarrow as pa
 
 from streamfim.errors import InputError
 from streamfim.readers.cells.cleaning import NOT_UTF8
-from streamfim.readers.tables.batch_streams import batch_of
 from streamfim.readers.tables.batches import BatchRows, arrow_table
+from streamfim.readers.tables.streams import batch_of
 from streamfim.readers.tables.table import Rows, Table
 from streamfim.readers.text.blocks import PADDING, Block, Span, block_of
 from streamfim.readers.text.texts import Text
@@ -129,4 +129,6 @@ def _trouble(record: Any, arrays: bool, keys: set[str] | None) -> str | None:
 
 
 def _batch(name: str, columns: list[str], records: list[dict[str, Any]]) -> pa.RecordBatch:
-    return batch_of(name, columns, [list(map(record.get, columns)) for record in records])
+    return batch_of(
+        name, dict(enumerate(columns)), [list(map(record.get, columns)) for record in records]
+    )

@@ -2,13 +2,13 @@
 
 import contextlib
 import sqlite3
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
 from streamfim.query.reading import Reading
 from streamfim.readers.paths import reading_file
-from streamfim.readers.tables.batch_streams import records_table
 from streamfim.readers.tables.columns import choose_table
+from streamfim.readers.tables.streams import records_table
 from streamfim.readers.tables.table import Table
 from streamfim.runtime.workspace import Workspace
 
@@ -21,26 +21,23 @@ WHERE type IN ('table', 'view') AND name NOT LIKE 'sqlite\_%' ESCAPE '\' ORDER B
 @contextlib.contextmanager
 def sqlite_table(work: Workspace, path: Path, reading: Reading) -> Iterator[Table]:
     """The file is opened for reading only."""
-    with contextlib.ExitStack() as stack:
-        with reading_file(path, sqlite3.Error):
-            database = sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)
-            stack.callback(database.close)
-            names = [name for (name,) in database.execute(_TABLES)]
-            table = choose_table(str(path), names, reading.table, "table")
-            cursor = database.execute(f"SELECT * FROM {_quoted(table)}")
-            columns = [column[0] for column in cursor.description]
+    address = f"{path.absolute().as_uri()}?mode=ro"
+    with (
+        reading_file(path, sqlite3.Error),
+        contextlib.closing(sqlite3.connect(address, uri=True)) as database,
+        contextlib.closing(database.cursor()) as cursor,
+    ):
+        names = [name for (name,) in cursor.execute(_TABLES)]
+        table = choose_table(str(path), names, reading.table, "table")
+        cursor.execute(f"SELECT * FROM {_quoted(table)}")
+        columns = [column[0] for column in cursor.description]
 
-        def rows(numbers: Sequence[int]) -> Generator[tuple]:
+        def select(numbers: list[int]) -> sqlite3.Cursor:
             wanted = ", ".join(_quoted(columns[number]) for number in numbers)
-            with reading_file(path, sqlite3.Error):
-                yield from database.execute(f"SELECT {wanted} FROM {_quoted(table)}")
-
-        def select(numbers: Sequence[int]) -> Iterator[tuple]:
-            # Rows that are left unread must be let go of before the database is closed.
-            return stack.enter_context(contextlib.closing(rows(numbers)))
+            return cursor.execute(f"SELECT {wanted} FROM {_quoted(table)}")
 
         name, form = f"{path}, table {table}", f"the SQLite table {table}"
-        yield records_table(work, name, form, columns, select(range(len(columns))), select)
+        yield records_table(work, name, form, columns, cursor, select)
 
 
 def _quoted(name: str) -> str:

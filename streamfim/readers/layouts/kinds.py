@@ -1,8 +1,9 @@
 """The layouts: how the cells of a block of rows become the items of each row."""
 
+import functools
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -23,7 +24,7 @@ from streamfim.readers.cells.numerals import read_numbers
 from streamfim.readers.tables.columns import shortened
 from streamfim.readers.tables.table import Cells, Rows, is_list
 from streamfim.runtime.arrays import to_arrow, to_numpy
-from streamfim.sets.labels import texts_of
+from streamfim.sets.labels import Texts, texts_of
 
 _TRUE, _FALSE = ("true", "t", "yes", "y"), ("false", "f", "no", "n", "")
 _IN_QUOTES = r"""(?s)^\s*(?:'(.*)'|"(.*)")\s*$"""
@@ -44,11 +45,12 @@ class Layout:
     item: int | None
     skipped: frozenset[int]
     cleaner: Cleaner
+    blanks: ClassVar[tuple[bytes, ...]] = ()  # Cells that need no look, as they hold no item.
 
     def entries(self, rows: Rows, kept: np.ndarray, coder: Coder) -> Iterator[Entries]:
         """The items of the rows that are `kept`."""
         if self.item is None:
-            stacks = rows.cells(self.skipped)
+            stacks = rows.cells(self.skipped, self.blanks)
         else:
             stacks = iter([Cells(rows.column(self.item), lambda at: (at, np.full(1, self.item)))])
         for cells in stacks:
@@ -106,11 +108,16 @@ class OneHot(Layout):
     """A column is an item, and a cell says whether the basket has it."""
 
     numbers_as_names: bool
+    blanks = (b"0", b"0.0", b"False", b"false", b"FALSE")
 
     def _entries(self, rows: Rows, cells: Cells, coder: Coder) -> Entries:
         found, columns = cells.locate(np.flatnonzero(self._present(rows, cells)))
         coder.only_numbers &= self.numbers_as_names
-        return Entries(found, coder.table.code(texts_of(strings(self.columns)))[columns])
+        return Entries(found, coder.table.code(self._names)[columns])
+
+    @functools.cached_property
+    def _names(self) -> Texts:
+        return texts_of(strings(self.columns))
 
     def _present(self, rows: Rows, cells: Cells) -> np.ndarray:
         values = self._flat(rows, cells)

@@ -95,8 +95,12 @@ def _clear_layout(table: Table, reading: Reading, numbers: list[int]) -> str:
 
 
 def _selected(table: Table, reading: Reading, numbers: list[int]) -> Sample:
-    rows = ([row[number] for number in numbers if number < len(row)] for row in table.sample())
-    return [["" if cell in reading.missing else cell for cell in row] for row in rows]
+    rows = table.sample()
+    if len(numbers) < len(table.columns):
+        rows = [[row[number] for number in numbers if number < len(row)] for row in rows]
+    if reading.missing:
+        rows = [["" if cell in reading.missing else cell for cell in row] for row in rows]
+    return rows
 
 
 def _require_names(table: Table, numbers: list[int]) -> None:

@@ -1,7 +1,7 @@
 """pandas' data frames, a slice at a time. Their own Arrow stream would copy the whole frame."""
 
 import dataclasses
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -20,16 +20,13 @@ from streamfim.readers.python.matrices import (
 )
 from streamfim.readers.source import Opened
 from streamfim.readers.tables.batches import (
-    arrow_table,
     rows_per_block,
     sample_rows,
-    stored_batches,
 )
 from streamfim.readers.tables.columns import matching
-from streamfim.readers.tables.table import Part, Table
+from streamfim.readers.tables.streams import stored_table
+from streamfim.readers.tables.table import Table
 from streamfim.runtime.workspace import Workspace
-
-_NAME = "The frame"
 
 
 def open_frame(work: Workspace, frame: pd.DataFrame, reading: Reading) -> Opened | Table:
@@ -49,14 +46,12 @@ def open_frame(work: Workspace, frame: pd.DataFrame, reading: Reading) -> Opened
     frame = frame.reset_index(named) if named else frame
     first = _batch(frame.iloc[: sample_rows(frame.shape[1])])
 
-    def parts(numbers: Sequence[int]) -> Iterator[Part]:
-        size = first.select(list(numbers)).nbytes
-        step = rows_per_block(work, first.num_rows, size, len(numbers))
-        starts = range(0, len(frame), step)
-        batches = (_batch(frame.iloc[at : at + step].iloc[:, list(numbers)]) for at in starts)
-        return stored_batches(work, _NAME, batches, numbers)
+    def select(numbers: list[int]) -> Iterator[pa.RecordBatch]:
+        step = rows_per_block(work, len(first), first.select(numbers).nbytes, len(numbers))
+        for start in range(0, len(frame), step):
+            yield _batch(frame.iloc[start : start + step].iloc[:, numbers])
 
-    table = arrow_table(_NAME, "a data frame", first.schema, lambda: first, parts)
+    table = stored_table(work, "The frame", "a data frame", first, select)
     numbered = all(isinstance(name, int | np.integer) for name in frame.columns)
     return dataclasses.replace(table, numbers_as_names=numbered)
 

@@ -18,7 +18,7 @@ from streamfim.readers.python.matrices import (
     scipy_stretches,
 )
 from streamfim.readers.source import Opened
-from streamfim.readers.tables.batch_streams import records_table, stream_table
+from streamfim.readers.tables.streams import records_table, stream_table
 from streamfim.readers.tables.table import Table
 from streamfim.runtime.workspace import Workspace
 

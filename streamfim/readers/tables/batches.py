@@ -21,8 +21,7 @@ from streamfim.readers.tables.table import (
     Table,
     is_list,
 )
-from streamfim.runtime.arrays import starts_of, to_arrow, to_numpy, view_buffer
-from streamfim.runtime.scratch import Stored, Values
+from streamfim.runtime.arrays import starts_of, to_arrow, to_numpy
 from streamfim.runtime.workspace import Workspace
 
 
@@ -41,7 +40,7 @@ class BatchRows:
     def column(self, number: int) -> pa.Array:
         return plain(self.batch.column(self.numbers.index(number)))
 
-    def cells(self, skipped: Collection[int]) -> Iterator[Cells]:
+    def cells(self, skipped: Collection[int], blanks: Collection[bytes] = ()) -> Iterator[Cells]:
         # Columns of a type are stacked, so that a wide table costs no more than a long one.
         by_type = defaultdict(list)
         for number, column in zip(self.numbers, self.batch.columns, strict=True):
@@ -67,41 +66,6 @@ def counted_rows(batch: pa.RecordBatch, numbers: Sequence[int], name: str, befor
     return BatchRows(batch, numbers, name, lambda row: f"{name}, row {before + row + 1}")
 
 
-@dataclass(frozen=True)
-class StoredBatch:
-    """Rows from a stream, which only the coordinator could read."""
-
-    name: str
-    rows_before: int
-    numbers: Sequence[int]
-    message: Stored[Values]
-
-    @property
-    def size(self) -> int:
-        return self.message.loaded_bytes
-
-    def rows(self, work: Workspace) -> Iterator[Rows]:
-        (batch,) = pa.ipc.open_stream(pa.py_buffer(self.message.load().values))
-        yield counted_rows(batch, self.numbers, self.name, self.rows_before)
-
-
-def stored_batches(
-    work: Workspace, name: str, batches: Iterable[pa.RecordBatch], numbers: Sequence[int]
-) -> Iterator[StoredBatch]:
-    """Cut a stream of batches, which have these columns of their table, into parts."""
-    done = 0
-    for batch in batches:
-        step = rows_per_block(work, batch.num_rows, batch.nbytes, batch.num_columns)
-        for start in range(0, batch.num_rows, step):
-            columns = [plain(column) for column in batch.slice(start, step).columns]
-            rows = pa.record_batch(columns, names=batch.schema.names)
-            with pa.ipc.new_stream(sink := pa.BufferOutputStream(), rows.schema) as writer:
-                writer.write_batch(rows)
-            message = work.put(Values(view_buffer(sink.getvalue())))
-            yield StoredBatch(name, done + start, numbers, message)
-        done += batch.num_rows
-
-
 def rows_per_block(work: Workspace, rows: int, size: int, columns: int) -> int:
     """How many rows make a block, if so many take `size` bytes. No cell counts for under two."""
     return max(1, int(block_bytes(work) / max(size / max(1, rows), 2 * columns, 8)))
@@ -112,6 +76,8 @@ def plain(column: pa.Array) -> pa.Array:
 
     A null in place of a list becomes an empty list.
     """
+    if pa.types.is_primitive(column.type):
+        return column
     if pa.types.is_dictionary(column.type):
         return plain(column.dictionary).take(column.indices)
     if is_list(column.type):
@@ -132,16 +98,15 @@ def sample_of(batch: pa.RecordBatch | None) -> list[list[str]]:
     if batch is None:
         return []
     batch = batch.slice(0, sample_rows(batch.num_columns))
-    columns = [
-        [b"[]"] * len(column)
-        if pa.types.is_nested(column.type)
-        else as_bytes(plain(column)).to_pylist()
-        for column in batch.columns
-    ]
-    return [
-        [cell.decode(errors="replace").strip() for cell in row]
-        for row in zip(*columns, strict=True)
-    ]
+    return list(map(list, zip(*map(_sample_of_column, batch.columns), strict=True)))
+
+
+def _sample_of_column(column: pa.Array) -> list[str]:
+    if pa.types.is_nested(column.type):
+        return ["[]"] * len(column)
+    if pa.types.is_boolean(column.type):  # Wide tables are of these.
+        return list(map({True: "true", False: "false", None: ""}.__getitem__, column.to_pylist()))
+    return [cell.decode(errors="replace").strip() for cell in as_bytes(plain(column)).to_pylist()]
 
 
 def arrow_table(

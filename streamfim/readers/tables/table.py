@@ -1,7 +1,9 @@
 """What every format offers to every layout: named columns, in bounded blocks of rows."""
 
+from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -31,8 +33,8 @@ class Rows(Protocol):
     def column(self, number: int) -> pa.Array:
         """The cells of one column."""
 
-    def cells(self, skipped: Collection[int]) -> Iterator[Cells]:
-        """The cells of all the other columns, perhaps without the empty ones."""
+    def cells(self, skipped: Collection[int], blanks: Collection[bytes] = ()) -> Iterator[Cells]:
+        """The cells of all the other columns, perhaps without empty ones and such short texts."""
 
     def place(self, row: int) -> str:
         """Where a row is, for a message."""
@@ -58,7 +60,8 @@ class Table:
 
     `sample` reads the first rows as text. `parts` takes the numbers of the columns that will be
     used, or None for all. Columns in `indexes` only number the rows, unless an option names them.
-    Only a text has a `separator`. One that `is_ragged` is known to hold baskets.
+    Only a text has a `separator`. One that `is_ragged` is known to hold baskets. `sequels` takes
+    from a queue the next files that only have more rows of this table, which need no opening.
     """
 
     name: str
@@ -71,6 +74,7 @@ class Table:
     separator: str | None = None
     numbers_as_names: bool = False
     is_ragged: bool = False
+    sequels: Callable[[deque[Path]], Iterable[Part]] | None = None
 
 
 def flat_column(rows: Rows, number: int) -> pa.Array:

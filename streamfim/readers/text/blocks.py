@@ -1,7 +1,7 @@
 """Text in blocks of whole lines, each of which can say where in its file it lies."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -39,11 +39,12 @@ BY_LINES = Cut(after_last_line, 1)
 
 
 class Block(NamedTuple):
-    """Whole lines, and `PADDING` after them."""
+    """Whole lines, and `PADDING` after them. `later_files` has the start and name of each."""
 
     data: np.ndarray
     name: str
     lines_before: Callable[[], int]
+    later_files: Sequence[tuple[int, str]] = ()
 
     @property
     def size(self) -> int:
@@ -52,8 +53,9 @@ class Block(NamedTuple):
 
     def place(self, position: int) -> str:
         """The file and line of a byte."""
-        line = self.lines_before() + count_lines(self.data[:position].tobytes()) + 1
-        return f"{self.name}, line {line}"
+        start, name = max([(0, self.name), *(f for f in self.later_files if f[0] <= position)])
+        before = 0 if start else self.lines_before()
+        return f"{name}, line {before + count_lines(self.data[start:position].tobytes()) + 1}"
 
     def explain(self, error: BadCellError) -> InputError:
         """The message for a cell that cannot be cleaned."""
@@ -109,7 +111,31 @@ class StreamBlock:
         work.advance(self.file_bytes)
 
 
-Span = FileRange | StreamBlock
+@dataclass(frozen=True)
+class SmallFiles:
+    """Whole plain files, which make one block: each block costs as much as some 100 KB of text."""
+
+    sizes: Sequence[tuple[Path, int]]
+
+    @property
+    def size(self) -> int:
+        """The length of the text."""
+        return sum(size for _, size in self.sizes)
+
+    def blocks(self, work: Workspace) -> Iterator[Block]:
+        """The one block."""
+        text, starts = bytearray(), []
+        for path, size in self.sizes:
+            starts.append((len(text), str(path)))
+            with reading_file(path), path.open("rb") as file:
+                text += file.read(size)
+            text += b"\n"
+        text += bytes(PADDING)
+        yield Block(np.frombuffer(text, np.uint8), starts[0][1], lambda: 0, starts[1:])
+        work.advance(self.size)
+
+
+Span = FileRange | StreamBlock | SmallFiles
 
 
 def block_of(name: str, head: bytes) -> Block:

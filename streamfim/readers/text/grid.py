@@ -1,5 +1,6 @@
 """Splitting rows of CSV into cells, 64 bytes at a time. Cells in quotes may hold line breaks."""
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
@@ -7,7 +8,7 @@ import pyarrow as pa
 
 from streamfim.readers.text.blocks import after_last_line
 from streamfim.readers.text.fields import UnclosedQuoteError
-from streamfim.runtime.bits import match_bytes, trailing_zeros
+from streamfim.runtime.bits import load_word, match_bytes, trailing_zeros
 from streamfim.runtime.jit import helper, kernel, routine, signed, unsigned
 
 _QUOTE, _FEED, _RETURN, _SPACE, _TAB = b'"\n\r \t'
@@ -46,6 +47,18 @@ def cell_texts(grid: Grid, cells: np.ndarray) -> pa.Array:
     _copy(grid, cells.astype(np.uint32, copy=False), offsets, text)
     buffers = [None, pa.py_buffer(offsets), pa.py_buffer(text[: offsets[-1]])]
     return pa.Array.from_buffers(pa.large_binary(), len(cells), buffers)
+
+
+def filled_cells(grid: Grid, skipped: Collection[int], blanks: Collection[bytes]) -> np.ndarray:
+    """The rows, columns and numbers of the cells that are not empty, nor one of the `blanks`.
+
+    Those are under eight bytes long. Columns that are `skipped` are left out.
+    """
+    wanted = np.ones(grid.widths.max(initial=0), bool)
+    wanted[[column for column in skipped if column < len(wanted)]] = False
+    words = np.array([int.from_bytes(blank, "little") for blank in (b"", *blanks)], np.uint64)
+    found = np.empty((3, len(grid.bounds)), np.uint32)
+    return found[:, : _find_filled(grid, wanted, words, found)]
 
 
 def after_last_row(separator: str, buffer: bytearray, size: int) -> int:
@@ -174,6 +187,35 @@ def _split(grid: Grid, size: int, separator: int, header: np.ndarray) -> tuple[i
                     rows += unsigned(1)
                 first = cells
     return signed(rows), signed(cells), signed(bounds[cells]) if has_break else -1
+
+
+@helper
+def _is_among(word: int, words: np.ndarray) -> bool:
+    for other in words:
+        if word == other:
+            return True
+    return False
+
+
+@kernel
+def _find_filled(grid: Grid, wanted: np.ndarray, blanks: np.ndarray, found: np.ndarray) -> int:
+    """Return how many were found. Unchecked: the data is padded."""
+    count, last_blank, one = unsigned(0), unsigned(0), unsigned(1)
+    for row in range(len(grid.firsts)):
+        for column in range(unsigned(grid.widths[row])):
+            cell = unsigned(grid.firsts[row]) + column
+            start = unsigned(grid.bounds[cell])
+            length = unsigned(grid.bounds[cell + one]) - start - one
+            if length < 8:
+                word = load_word(grid.data, start) & (one << unsigned(8) * length) - one
+                if word == last_blank:  # A file keeps to one word for no.
+                    continue
+                if _is_among(word, blanks):
+                    last_blank = word
+                    continue
+            found[0, count], found[1, count], found[2, count] = row, column, cell
+            count += unsigned(wanted[column])
+    return signed(count)
 
 
 @kernel

@@ -77,14 +77,13 @@ class Text:
     plain: Path | None = None
     file_position: Callable[[], int] = int
 
-    def last_line(self) -> bytes:
-        """The last line that is not blank, if it is at hand without reading all the text."""
-        tail = self.head[-_TAIL_BYTES:] if self.is_all_head else b""
-        if self.plain and not tail:
-            with reading_file(self.name), self.plain.open("rb") as file:
-                file.seek(max(0, self.plain.stat().st_size - _TAIL_BYTES))
-                tail = file.read(_TAIL_BYTES)
-        return (tail.rstrip().splitlines() or [b""])[-1]
+    def tail(self) -> bytes:
+        """The last bytes, if they are at hand without reading all the text."""
+        if self.is_all_head or not self.plain:
+            return self.head[-_TAIL_BYTES:] * self.is_all_head
+        with reading_file(self.name), self.plain.open("rb") as file:
+            file.seek(max(0, self.plain.stat().st_size - _TAIL_BYTES))
+            return file.read(_TAIL_BYTES)
 
     def spans(self, work: Workspace, start: int, cut: Cut = BY_LINES) -> Iterator[Span]:
         """Cut the wanted text from `start` on. It can be done once."""
