@@ -7,7 +7,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from streamfim.readers.paths import reading_file
-from streamfim.readers.tables.batches import rows_per_block
+from streamfim.readers.tables.batches import rows_per_batch
 from streamfim.readers.tables.streams import stream_table
 from streamfim.readers.tables.table import Table
 from streamfim.runtime.workspace import Workspace
@@ -26,7 +26,7 @@ def arrow_file_table(work: Workspace, path: Path) -> Table:
     def slices() -> Iterator[pa.RecordBatch]:
         for batch in batches:
             batch.validate()
-            step = rows_per_block(
+            step = rows_per_batch(
                 work, len(batch), batch.get_total_buffer_size(), batch.num_columns
             )
             for start in range(0, len(batch), step):

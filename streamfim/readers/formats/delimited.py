@@ -188,7 +188,8 @@ def delimited_table(work: Workspace, text: Text, separator: str, reading: Readin
 def _sequels(work: Workspace, dialect: _Dialect, waiting: deque[Path]) -> Iterator[_TextPart]:
     """Take the next files while they are small and have this header, and join them into blocks."""
     room = int(_BLOCK_SHARE * block_bytes(work))
-    sizes, total = [], 0
+    sizes: list[tuple[Path, int]] = []
+    total = 0
     while waiting and (size := _size_as_sequel(waiting[0], dialect, room // 2)):
         if total + size > room:
             yield _TextPart(SmallFiles(sizes), dialect)

@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 
 from streamfim.readers.paths import reading_file
 from streamfim.readers.source import block_bytes
-from streamfim.readers.tables.batches import arrow_table, counted_rows, rows_per_block, sample_rows
+from streamfim.readers.tables.batches import Batch, arrow_table, rows_per_batch, sample_rows
 from streamfim.readers.tables.table import Rows, Table
 from streamfim.runtime.workspace import Workspace
 
@@ -37,13 +37,13 @@ class RowGroups:
             names = [every[number] for number in self.numbers]
             # Encoding hides how large rows are, so a few are read to see.
             for first in _batches(file, _FIRST_ROWS, self.groups, names):
-                step = rows_per_block(work, len(first), first.nbytes, len(names))
+                step = rows_per_batch(work, len(first), first.nbytes, len(names))
                 break
             else:
                 return
             total = sum(file.metadata.row_group(group).num_rows for group in self.groups)
             for batch in _batches(file, step, self.groups, names):
-                yield counted_rows(batch, self.numbers, str(self.path), done)
+                yield from Batch.after(done, batch, self.numbers, str(self.path)).blocks(work)
                 done += len(batch)
                 work.advance(self.size * len(batch) / total)
 

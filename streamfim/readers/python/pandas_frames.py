@@ -20,7 +20,7 @@ from streamfim.readers.python.matrices import (
 )
 from streamfim.readers.source import Opened
 from streamfim.readers.tables.batches import (
-    rows_per_block,
+    rows_per_batch,
     sample_rows,
 )
 from streamfim.readers.tables.columns import matching
@@ -47,7 +47,7 @@ def open_frame(work: Workspace, frame: pd.DataFrame, reading: Reading) -> Opened
     first = _batch(frame.iloc[: sample_rows(frame.shape[1])])
 
     def select(numbers: list[int]) -> Iterator[pa.RecordBatch]:
-        step = rows_per_block(work, len(first), first.select(numbers).nbytes, len(numbers))
+        step = rows_per_batch(work, len(first), first.select(numbers).nbytes, len(numbers))
         for start in range(0, len(frame), step):
             yield _batch(frame.iloc[start : start + step].iloc[:, numbers])
 

@@ -24,51 +24,90 @@ from streamfim.readers.tables.table import (
 from streamfim.runtime.arrays import starts_of, to_arrow, to_numpy
 from streamfim.runtime.workspace import Workspace
 
+# Taking a column from a batch costs about as much as working through so many of its cells.
+_WORTHWHILE_ROWS = 1 << 14
 
-@dataclass(frozen=True)
-class BatchRows:
-    """The rows of a record batch, whose columns have these numbers in their table."""
+
+@dataclass
+class Batch:
+    """A record batch, whose columns have these numbers in their table."""
 
     batch: pa.RecordBatch
     numbers: Sequence[int]
     name: str
     place_of: Callable[[int], str]
+    _stacks: list[tuple[np.ndarray, pa.Array]] | None = None
+
+    @classmethod
+    def after(cls, rows: int, batch: pa.RecordBatch, numbers: Sequence[int], name: str) -> "Batch":
+        """One whose rows are known by their number."""
+        return cls(batch, numbers, name, lambda row: f"{name}, row {rows + row + 1}")
+
+    def blocks(self, work: Workspace) -> Iterator[Rows]:
+        """All its rows. Only a wide batch has more than one block."""
+        count = len(self.batch)
+        step = _rows_per_block(work, self.batch.nbytes / max(1, count), len(self.numbers))
+        # A batch that was meant for one block may have turned out a little larger.
+        step = count + 1 if count < 1.5 * step else step
+        for start in range(0, count, step):
+            yield _BatchRows(self, range(start, min(start + step, count)))
+
+    def stacks(self, skipped: Collection[int]) -> list[tuple[np.ndarray, pa.Array]]:
+        """The other columns of each type, end to end, so that they cost no more than a long one."""
+        if self._stacks is None:
+            by_type: dict[pa.DataType, dict[int, pa.Array]] = defaultdict(dict)
+            for number, column in zip(self.numbers, self.batch.columns, strict=True):
+                if number not in skipped:
+                    by_type[(column := plain(column)).type][number] = column
+            self._stacks = [
+                (np.array(list(columns)), pa.concat_arrays(list(columns.values())))
+                for columns in by_type.values()
+            ]
+        return self._stacks
+
+
+@dataclass(frozen=True)
+class _BatchRows:
+    whole: Batch
+    rows: range
 
     def __len__(self) -> int:
-        return self.batch.num_rows
+        return len(self.rows)
 
     def column(self, number: int) -> pa.Array:
-        return plain(self.batch.column(self.numbers.index(number)))
+        column = self.whole.batch.column(self.whole.numbers.index(number))
+        return plain(column.slice(self.rows.start, len(self)))
 
     def cells(self, skipped: Collection[int], blanks: Collection[bytes] = ()) -> Iterator[Cells]:
-        # Columns of a type are stacked, so that a wide table costs no more than a long one.
-        by_type = defaultdict(list)
-        for number, column in zip(self.numbers, self.batch.columns, strict=True):
-            if number not in skipped:
-                by_type[(column := plain(column)).type].append((number, column))
-        for stack in by_type.values():
-            numbers, columns = zip(*stack, strict=True)
-            yield Cells(pa.concat_arrays(columns), functools.partial(self._locate, numbers))
+        height = len(self.whole.batch)
+        for numbers, stack in self.whole.stacks(skipped):
+            if len(self) < height:
+                starts = to_arrow(np.arange(self.rows.start, len(stack), height))
+                sizes = to_arrow(np.full(len(numbers), len(self)))
+                stack = pa.LargeListViewArray.from_arrays(starts, sizes, stack).flatten()
+            yield Cells(stack, functools.partial(self._locate, numbers))
 
-    def _locate(self, numbers: tuple, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _locate(self, numbers: np.ndarray, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         columns, rows = np.divmod(positions, len(self))
-        return rows, np.array(numbers)[columns]
+        return rows, numbers[columns]
 
     def place(self, row: int) -> str:
-        return self.place_of(row)
+        return self.whole.place_of(self.rows[row])
 
     def explain(self, error: BadCellError) -> InputError:
-        return InputError(f"{self.name} has the cell {error.args[0][:40]!r}: {error.args[1]}")
+        return InputError(f"{self.whole.name} has the cell {error.args[0][:40]!r}: {error.args[1]}")
 
 
-def counted_rows(batch: pa.RecordBatch, numbers: Sequence[int], name: str, before: int) -> Rows:
-    """Rows that are known by their number."""
-    return BatchRows(batch, numbers, name, lambda row: f"{name}, row {before + row + 1}")
+def rows_per_batch(work: Workspace, rows: int, size: int, columns: int) -> int:
+    """How many rows to take at once, if so many take `size` bytes: a block, or if wide, several."""
+    row_bytes = max(size / max(1, rows), 1)
+    wide = min(_WORTHWHILE_ROWS, int(block_bytes(work) / row_bytes))
+    return max(wide, _rows_per_block(work, row_bytes, columns))
 
 
-def rows_per_block(work: Workspace, rows: int, size: int, columns: int) -> int:
-    """How many rows make a block, if so many take `size` bytes. No cell counts for under two."""
-    return max(1, int(block_bytes(work) / max(size / max(1, rows), 2 * columns, 8)))
+def _rows_per_block(work: Workspace, row_bytes: float, columns: int) -> int:
+    """No cell counts for under two bytes, as each may become an item."""
+    return max(1, int(block_bytes(work) / max(row_bytes, 2 * columns, 8)))
 
 
 def plain(column: pa.Array) -> pa.Array:

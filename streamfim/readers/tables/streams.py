@@ -11,10 +11,10 @@ from streamfim.errors import InputError
 from streamfim.readers.cells.objects import column_of
 from streamfim.readers.paths import reading_file
 from streamfim.readers.tables.batches import (
+    Batch,
     arrow_table,
-    counted_rows,
     plain,
-    rows_per_block,
+    rows_per_batch,
     sample_rows,
 )
 from streamfim.readers.tables.table import Rows, Table
@@ -24,8 +24,6 @@ from streamfim.runtime.workspace import Workspace
 
 # A cell takes some 64 bytes as an object, and a block may take 20 times its size.
 _BYTES_PER_OBJECT = 16
-# More objects than these would leave the processor's cache before they are copied.
-_MOST_RECORDS = 8192
 
 
 @dataclass(frozen=True)
@@ -43,7 +41,7 @@ class _StoredBatch:
 
     def rows(self, work: Workspace) -> Iterator[Rows]:
         (batch,) = pa.ipc.open_stream(pa.py_buffer(self.message.load().values))
-        yield counted_rows(batch, self.numbers, self.name, self.rows_before)
+        return Batch.after(self.rows_before, batch, self.numbers, self.name).blocks(work)
 
 
 def stored_table(
@@ -58,7 +56,7 @@ def stored_table(
     def parts(numbers: Sequence[int]) -> Iterator[_StoredBatch]:
         done = 0
         for batch in select(list(numbers)):
-            step = rows_per_block(work, len(batch), batch.nbytes, batch.num_columns)
+            step = rows_per_batch(work, len(batch), batch.nbytes, batch.num_columns)
             for start in range(0, len(batch), step):
                 message = work.put(_packed(batch.slice(start, step)))
                 yield _StoredBatch(name, done + start, numbers, message)
@@ -102,7 +100,7 @@ def records_table(
         places = dict(enumerate(names) if select else zip(numbers, names, strict=True))
         held = len(names if select else columns)
         size = first.select(numbers).nbytes + _BYTES_PER_OBJECT * len(peeked) * held
-        step = min(rows_per_block(work, len(peeked), size, held), _MOST_RECORDS)
+        step = rows_per_batch(work, len(peeked), size, held)
         while some := list(itertools.islice(rows, step)):
             yield batch_of(name, places, some)
 
