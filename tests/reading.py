@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from streamfim import StreamfimError
-from streamfim.api.ingesting import ingest_source
+from streamfim.api.reading import read_baskets
 from streamfim.api.run import Run
 
 
@@ -17,7 +17,7 @@ class Read:
     def __init__(self, source, **options):
         run = Run(source, options)
         with run.working():
-            found = ingest_source(run, source)
+            found = read_baskets(run, source)
         labels = found.labels.to_pylist()
         self.in_order = []
         for chunk in found.chunks:

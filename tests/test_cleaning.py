@@ -192,6 +192,12 @@ def test_labels_that_differ_only_in_case_are_pointed_out():
     assert "differ" not in Read([["Milk", "Tea"]]).summary
 
 
+def test_an_option_names_an_item_in_any_form_that_a_file_could():
+    baskets = [["café", "a b", "tea"]]
+    found = streamfim.mine(baskets, min_count=1, exclude=["cafe\u0301", " a\xa0* "])
+    assert [row.items for row in found] == [["tea"]]
+
+
 def test_info_shows_how_a_file_was_read():
     line = [str(FIXTURES / "orders.csv"), "--basket-id=InvoiceNo", "--item=StockCode"]
     line += ["--item-name=Description", "--where=Quantity>0"]

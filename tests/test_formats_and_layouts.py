@@ -2,6 +2,7 @@
 
 import contextlib
 import csv
+import datetime
 import gc
 import io
 import json
@@ -299,6 +300,38 @@ def test_polars_categories():
     frame = pl.DataFrame({"id": [1, 1], "item": pl.Series(["a", "b"], dtype=pl.Categorical)})
     assert Read(frame, basket_id="id", item="item").baskets == bag(["ab"])
     assert Read(frame.group_by("id").agg("item"), item="item").baskets == bag(["ab"])
+
+
+@pytest.mark.parametrize("plan", ["in memory", "tiny chunks"])
+def test_a_sheet_is_read_as_excel_shows_it(plan):
+    book = openpyxl.Workbook()
+    cells = [7.0, 2.5, "007", "a&b <row>", True, "#N/A", datetime.datetime(2024, 1, 31)]
+    for row, cell in enumerate(["item", *cells], 3):
+        book.active.cell(row, 2, row if row > 3 else "id")
+        book.active.cell(row, 3, cell)
+    book.active["B900000"], book.active["C900000"] = "far", "x"
+    book.save("data.xlsx")
+    with following(plan):
+        found = Read("data.xlsx", basket_id="id", item="item")
+    shown = ["7", "2.5", "007", "a&b <row>", "true", "#N/A", "2024-01-31", "x"]
+    assert found.baskets == bag([item] for item in shown)
+    assert "line 900000" in str(refusal("data.xlsx", basket_id="id", item="item", where="id>0"))
+
+
+def test_a_stray_cell_in_the_last_corner_of_a_sheet_costs_no_rectangle():
+    book = openpyxl.Workbook()
+    book.active["A1"], book.active["XFD1048576"] = "a", "b"
+    book.save("data.xlsx")
+    assert Read("data.xlsx", layout="baskets").baskets == bag("ab")
+
+
+@pytest.mark.parametrize("form", ["parquet", "polars"])
+def test_a_wide_batch_is_cut_into_blocks(form):
+    matrix = np.random.default_rng(1).random((90, 40)) < 0.2
+    rows = [{f"p{n}": bool(cell) for n, cell in enumerate(row)} for row in matrix]
+    with following((12_000, 0.3)):
+        found = Read(FORMATS[form](rows))
+    assert found.baskets == bag([f"p{n}" for n in np.flatnonzero(row)] for row in matrix)
 
 
 def test_a_database_with_several_tables_needs_one_named():

@@ -145,6 +145,10 @@ def test_mistakes_are_named(text, options, words):
         ('"a,b"\n"a"\n', ["ab", "a"]),
         ("a;b,c\na,b;c;d\nb,c,d;a\n", [["a", "b,c"], ["a,b", "c", "d"], ["b,c,d", "a"]]),
         ("# Exported today\na,b\na\n", ["ab", "a"]),
+        ("# Exported today\n# By the till\na,b\na\n", ["ab", "a"]),
+        ("# Exported today\nItem 1,Item 2\na,b\na\n", ["ab", "a"]),
+        ("Sales in March\n\na,b\na\n", ["ab", "a"]),
+        ("1,2.0,3.0\n2,1.0,\n3,,\n1,,\n", ["123", "12", "3", "1"]),
         ("tid item\n" + "1 2\n" * 20, ["12"] * 20),
         ("x,y\nred,big\nred,small\n", [["x=red", "y=big"], ["x=red", "y=small"]]),
     ],
@@ -159,6 +163,63 @@ def test_what_is_ambiguous_is_refused_and_one_offer_reads_it(text, meant):
 def test_a_last_row_of_totals_is_refused():
     name = saved("id,item,n\n1,a,2\nTotal,,2\n")
     assert Read(name, **LONG, **refusal(name, **LONG).choices[0].options).baskets == bag("a")
+
+
+@pytest.mark.parametrize("units", [",kg,cm", "-,-,", ",(kg),"])
+def test_a_row_of_units_is_refused(units):
+    name = saved(f"colour,mass,size\n{units}\nred,1,2\nred,3,2\n")
+    ways = refusal(name, layout="table").choices
+    counts = [Read(name, layout="table", **way.options).baskets.total() for way in ways]
+    assert counts == [2, 3]
+
+
+def test_a_first_row_with_gaps_is_no_row_of_units():
+    assert len(Read(saved("a,b\n?,NA\n1,2\n3,4\n"), layout="table").in_order) == 3
+    assert len(Read(saved("id,item\nx,POST\ny,2\nz,4\n"), **LONG).in_order) == 3
+
+
+def test_remarks_are_no_baskets_under_any_layout():
+    name = saved("# Exported today\na b\na\n", "baskets.dat")
+    assert "a header or a title" in str(refusal(name, layout="baskets"))
+    assert Read(name, header=True).baskets == bag(["ab", "a"])
+
+
+def test_a_number_or_two_with_a_point_stay_apart():
+    found = Read(saved("2,2.0,007\n7\n"))
+    assert found.baskets == bag([["2", "2.0", "007"], "7"])
+    assert '"2" and "2.0"' in found.summary
+
+
+def test_a_decimal_mark_also_joins_ids():
+    name = saved("id;item\n5,0;a\n5;b\n")
+    assert Read(name, decimal="comma", **LONG).baskets == bag(["ab"])
+
+
+DAYS = [
+    "id,item,n\n1,a,1\n",
+    "\ufeffid,item,n\r\n1,b,1\r\n2,b,1",
+    'id,item,n\n2,"c",1\n',
+    "n,id,item\n1,3,d\n",
+    "n,id,item\n1,3,e\n",
+]
+
+
+def test_small_files_that_share_a_block_give_their_own_rows():
+    files = [saved(text, f"{number}.csv") for number, text in enumerate(DAYS)]
+    assert Read(files, **LONG).baskets == bag(["ab", "bc", "de"])
+
+
+@pytest.mark.parametrize(
+    ("rows", "words"),
+    [
+        ("7,a,1\n8,b\n", "bad.csv, line 3: the row has 2 cells"),
+        ('7,a,"1\n', "bad.csv, line 2: a quote is not closed"),
+        ("7,a,1\nTotal,,1\n", "bad.csv looks like totals"),
+    ],
+)
+def test_a_fault_among_small_files_is_placed_in_its_own(rows, words):
+    files = [saved(DAYS[0]), saved(DAYS[1], "b.csv"), saved(f"id,item,n\n{rows}", "bad.csv")]
+    assert words in str(refusal([*files, saved('id,item,n\n9,a,5"\n', "z.csv")], **LONG))
 
 
 def test_files_that_disagree_on_the_separator_are_refused():

@@ -13,5 +13,9 @@ def read_baskets(run: Run, source: Any, keep_ids: bool = False) -> Baskets:
 
         return open_store(run, path, keep_ids)
     from streamfim.api.ingesting import ingest_source
+    from streamfim.store.lookalikes import refuse_respelled_numbers
 
-    return ingest_source(run, source, keep_ids)
+    baskets = ingest_source(run, source, keep_ids)
+    if not run.reading.decimal:
+        refuse_respelled_numbers(baskets.labels)
+    return baskets

@@ -82,7 +82,7 @@ class Reading(Options):
         CLEANING, "Keep the rows that meet this. Repeatable.", _condition, "'COL>0'", ()
     )
     decimal: str | None = choice(
-        CLEANING, "The decimal mark for --where, if 1,234 could be either.", "point", "comma"
+        CLEANING, "The decimal mark, for --where and to read 12.0 as 12.", "point", "comma"
     )
     missing: tuple[str, ...] = option(
         CLEANING, "A text that counts as an empty cell. Repeatable.", _text, "TEXT", ()

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from streamfim.errors import InputError
-from streamfim.runtime.arrays import to_numpy
+from streamfim.readers.cells.cleaning import Cleaner, strings, truths
 
 
 def match_items(labels: pa.Array, patterns: Iterable[str]) -> tuple[np.ndarray, list[str]]:
@@ -19,9 +19,11 @@ def match_items(labels: pa.Array, patterns: Iterable[str]) -> tuple[np.ndarray, 
     texts = labels.cast(pa.large_string())
     matched, unmatched = np.zeros(len(labels), bool), []
     for pattern in patterns:
-        found = _matching(texts, re.escape(pattern))
+        (label,) = Cleaner()(strings([pattern]))
+        found = truths(pc.equal(texts, label))
         if "*" in pattern and not found.any():
-            found = _matching(texts, ".*".join(map(re.escape, pattern.split("*"))))
+            expression = ".*".join(map(re.escape, label.as_py().split("*")))
+            found = truths(pc.match_substring_regex(texts, f"(?s)^{expression}$"))
         matched |= found
         unmatched += [pattern] * (not found.any())
     return matched, unmatched
@@ -38,12 +40,7 @@ def require_items(labels: pa.Array, patterns: Iterable[str], flag: str) -> np.nd
 def no_match(labels: pa.Array, pattern: str, flag: str) -> str:
     """Say that a pattern names no item, and offer labels that hold its text in any case."""
     texts = labels.cast(pa.large_string())
-    close = texts.filter(pc.match_substring(texts, pattern.strip("*"), ignore_case=True))
+    close = texts.filter(pc.match_substring(texts, pattern.strip("* "), ignore_case=True))
     offered = " or ".join(f'"{label}"' for label in close[:3].to_pylist())
     advice = f"Did you mean {offered}?" if offered else "Check the label, or use * for part of it."
     return f'{flag} "{pattern}" matches no item. {advice}'
-
-
-def _matching(texts: pa.Array, expression: str) -> np.ndarray:
-    matches = pc.match_substring_regex(texts, f"(?s)^{expression}$")
-    return to_numpy(matches.cast(pa.uint8())).view(bool)

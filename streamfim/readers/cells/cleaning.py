@@ -19,6 +19,7 @@ NOT_UTF8 = "the text is not UTF-8. Name its encoding, as in --encoding cp1252."
 
 # Besides white space: the NUL of fixed-width exports, and the mark of a file appended to another.
 _OUTER = "\0\ufeff\u200b" + "".join(filter(str.isspace, map(chr, range(0x3001))))
+_NEEDLESS_ZEROS = {"point": r"^(-?\d+)\.0+$", "comma": r"^(-?\d+),0+$"}
 _EXACT_FLOATS = 2.0**63
 
 
@@ -28,15 +29,19 @@ class BadCellError(Exception):
 
 @dataclasses.dataclass(frozen=True)
 class Cleaner:
-    """Maps text or bytes to trimmed, composed text. One of `missing` becomes null."""
+    """Maps text or bytes to trimmed, composed text. One of `missing` becomes null.
+
+    With a `decimal` mark, a whole number loses the zeros after it.
+    """
 
     missing: tuple[str, ...] = ()
     ignore_case: bool = False
+    decimal: str | None = None
 
     @classmethod
     def of(cls, reading: Reading) -> "Cleaner":
         """The cleaner of labels."""
-        return cls(reading.missing, reading.ignore_case)
+        return cls(reading.missing, reading.ignore_case, reading.decimal)
 
     def keeping_case(self) -> "Cleaner":
         """The cleaner of ids and names."""
@@ -55,6 +60,8 @@ class Cleaner:
             texts = pc.utf8_trim(texts, _OUTER)
         elif data.min(initial=127) <= ord(" "):
             texts = pc.utf8_trim(texts, _OUTER)
+        if self.decimal:
+            texts = pc.replace_substring_regex(texts, _NEEDLESS_ZEROS[self.decimal], r"\1")
         if self.ignore_case:
             texts = pc.utf8_lower(texts)
         if self.missing:
@@ -63,7 +70,7 @@ class Cleaner:
 
     @functools.cached_property
     def _missing(self) -> pa.Array:
-        return Cleaner(ignore_case=self.ignore_case)(strings(self.missing))
+        return dataclasses.replace(self, missing=())(strings(self.missing))
 
 
 def strings(texts: Any) -> pa.Array:

@@ -17,10 +17,17 @@ from streamfim.errors import InputError
 from streamfim.query.reading import AmbiguousInputError, Choice, Reading
 from streamfim.query.wording import counted
 from streamfim.readers.cells.cleaning import BadCellError, Cleaner, is_filled
-from streamfim.readers.guessing.shapes import title_rows
+from streamfim.readers.guessing.shapes import (
+    Sample,
+    comment_rows,
+    has_header,
+    has_units,
+    length_of,
+    title_rows,
+)
 from streamfim.readers.paths import is_named_as_plain_text, reading_file
 from streamfim.readers.source import block_bytes
-from streamfim.readers.tables.columns import column_key, matching
+from streamfim.readers.tables.columns import column_key, listed, matching
 from streamfim.readers.tables.table import (
     INDEX_NAMES,
     SAMPLE_CELLS,
@@ -156,17 +163,12 @@ def delimited_table(work: Workspace, text: Text, separator: str, reading: Readin
         columns = [f"c{n + 1}" for n in range(head.grid.widths.max(initial=0))]
         above, start, header, width = -1, 0, b"", len(rows[0]) if rows else 0
     else:
-        above = _header_row(rows, reading.columns, 0 if ragged else title_rows(rows))
+        above = _header_row(rows, reading.columns, _titles(rows, ragged))
         columns, rows, extent = rows[above], rows[above + 1 :], head.extent(above)
         start, header = extent.stop, text.head[extent.start : extent.stop - 1]
-        # A header may end with separators that its rows lack.
-        while (
-            not columns[-1]
-            and not any(any(row[len(columns) - 1 :]) for row in rows)
-            and len(columns) > 1
-        ):
-            columns.pop()
+        columns = _without_padding(columns, rows)
         width = len(columns)
+        _refuse_units(text, columns, rows, reading)
         form += f", under {counted(above, 'title row')}" * (above > 0)
     _refuse_totals(text, columns, reading)
     dialect = _Dialect(separator, header, None if ragged else width)
@@ -214,6 +216,35 @@ def _size_as_sequel(path: Path, dialect: _Dialect, most: int) -> int:
         and not _TOTALS.match(_last_line(text))
     )
     return len(text) * is_sequel
+
+
+def _titles(rows: Sample, ragged: bool) -> int:
+    """How many rows stand above the header. Over baskets, the last remark may be all there is."""
+    if not ragged:
+        return title_rows(rows)
+    remarks = comment_rows(rows)
+    return remarks - (remarks > 0 and not has_header(rows[remarks:]))
+
+
+def _without_padding(columns: list[str], rows: Sample) -> list[str]:
+    """A header may end with separators that its rows lack."""
+    return columns[: max(1, *map(length_of, [columns, *rows]))]
+
+
+def _refuse_units(text: Text, columns: list[str], rows: Sample, reading: Reading) -> None:
+    """A row of units would pass for a basket."""
+    if reading.header or not has_units(rows):
+        return
+    units = [pair for pair in zip(columns, rows[0], strict=False) if all(pair)]
+    compared = [condition.column for condition in reading.conditions]
+    if units and not any(
+        matching(compared, name) or unit in reading.missing for name, unit in units
+    ):
+        name, unit = units[0]
+        raise AmbiguousInputError(
+            f"The row under the header of {text.name} looks like units: {listed(rows[0])}.",
+            [Choice("it is", {"where": f"{name}!={unit}"}), Choice("it is data", {"header": True})],
+        )
 
 
 def _refuse_totals(text: Text, columns: list[str], reading: Reading) -> None:

@@ -23,6 +23,9 @@ from streamfim.runtime.workspace import Workspace
 # What Excel takes from a first line: the separator.
 _HINT = re.compile(rb'"?sep=.?"?[\r\n]')
 _HEADING = re.compile(rb"(?i)\s*((t?id|items?|products?|baskets?|transactions?) *){1,4}[\r\n]")
+_REMARK = re.compile(rb"\s*((?:#|//|%) [^\r\n]*)")
+_TITLE = re.compile(rb"([A-Z][^\t;|,\r\n]* [^\t;|,\r\n]+)[\t;|,]*\r?(?=\n[\t;|, ]*\r?\n)")
+_BLANK_LINE = re.compile(rb"\n[\t;|, ]*\r?\n")
 _WORDS_OVER_NUMBERS = re.compile(rb"\s*[^\d\s][^\r\n]*[\r\n][\d\s]{40,}")
 
 
@@ -38,6 +41,7 @@ def open_lines(work: Workspace, text: Text, reading: Reading) -> Opened | Table:
             reading = dataclasses.replace(reading, layout="baskets")
             table = delimited_table(work, text, separator, reading)
         return table
+    _refuse_title(text, separator, reading)
     if separator == " " and not reading.item_separator:
         _check_spaced(text, reading)
         return _lines(work, text, separator, reading)
@@ -66,6 +70,15 @@ def _lines(work: Workspace, text: Text, separator: str, reading: Reading) -> Ope
     if guessed and separator == " " and not re.search(rb"\S[ \t]+\S", text.head):
         read_as = "baskets"  # Nothing shows how its items would be parted.
     return Opened(pieces, read_as if text.head.strip() else "")
+
+
+def _refuse_title(text: Text, separator: str, reading: Reading) -> None:
+    """Refuse a first line that is a remark, or words that the only blank line sets apart."""
+    body = text.head.rstrip()
+    set_apart = separator != " " and len(_BLANK_LINE.findall(body)) == 1
+    title = _REMARK.match(body) or (set_apart and _TITLE.match(body))
+    if title and body.count(title[1]) == 1 and not reading.no_header:
+        raise unclear_lines(text.name, [[title[1].decode()]], "header")
 
 
 def _check_spaced(text: Text, reading: Reading) -> None:

@@ -13,6 +13,9 @@ _MOST_TITLE_ROWS = 12
 _WIDEST_HEADER = 1000
 _FLAGS = {"true", "false", "0", "1", "0.0", "1.0"}
 _NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?")
+_DIGIT = re.compile(r"\d")
+_UNIT = re.compile(r"[-–—%]|\(.*\)|\[.*\]")
+_NO_VALUE = {"?", "na", "n/a", "nan", "null", "none"}
 _NUMBERED = re.compile(r"(.*?)(\d{1,18})")
 _HEADING = re.compile(
     r"(?i)(item|product|article|basket|transaction|trans|order|invoice|customer|user|session|t)"
@@ -29,8 +32,10 @@ def length_of(row: Sequence[str]) -> int:
 
 def are_flags(cells: Iterable[str]) -> bool:
     """Is each cell true, false, 1, 0 or empty, and not all the last?"""
-    filled = {cell.lower() for cell in set(cells) if cell}
-    return bool(filled) and filled <= _FLAGS
+    filled = filter(None, cells)
+    return next(filled, "").lower() in _FLAGS and all(
+        each.lower() in _FLAGS for each in set(filled)
+    )
 
 
 def are_numbers(cells: Iterable[str]) -> bool:
@@ -74,16 +79,9 @@ def doubt_about_baskets(rows: Sample) -> str | None:
     if not is_ragged(rows):
         return "table"
     above = title_rows(rows)
-    if are_flags(itertools.chain(*(row[1:] for row in rows[above + 1 :]))) and are_unique(
-        rows, above + 1
-    ):
-        return "table"
-    if (
-        above
-        and not is_ragged(rows[above:])
-        and are_unique(rows, above + 1)
-        and len(rows) > above + 2
-    ):
+    one_hot = are_flags(cell for row in rows[above + 1 :] for cell in row[1:])
+    titled = above and len(rows) > above + 2 and not is_ragged(rows[above:])
+    if (one_hot or titled) and are_unique(rows, above + 1):
         return "table"
     if has_header(rows):
         return "header"
@@ -102,7 +100,7 @@ def has_header(rows: Sample) -> bool:
     if len(rows) < 2 or len(rows[0]) > _WIDEST_HEADER or not are_unique(rows, 1):
         return False
     first, rest = [cell for cell in rows[0] if cell], rows[1:]
-    if is_numbered_header(rows) or any(map(_HEADING.fullmatch, first)) or is_comment(rows[0][0]):
+    if is_numbered_header(rows) or any(map(_HEADING.fullmatch, first)) or comment_rows(rows):
         return True
     seen = Counter(cell for row in rest for cell in row if cell)
     if are_numbers(seen) and not any(map(_NUMBER.fullmatch, first)):
@@ -119,9 +117,23 @@ def has_header(rows: Sample) -> bool:
     return keep_to_columns(rest)
 
 
-def is_comment(line: str) -> bool:
-    """Does it start like a remark above the data?"""
-    return line.startswith(("# ", "// ", "% "))
+def comment_rows(rows: Sample) -> int:
+    """How many rows at the top start like remarks."""
+    remarks = itertools.takewhile(lambda row: row[0].startswith(("# ", "// ", "% ")), rows)
+    return len(list(remarks))
+
+
+def has_units(rows: Sample) -> bool:
+    """Is the first row under a header one of units, such as `kg` and `-` over numbers?"""
+    if len(rows) < 3:
+        return False
+    pairs = [pair for pair in zip(rows[0], _columns(rows[1:]), strict=False) if pair[0]]
+    if any(cell in below or cell.lower() in _NO_VALUE for cell, below in pairs):
+        return False
+    over_numbers = [cell for cell, below in pairs if are_numbers(below)]
+    if not over_numbers or any(_DIGIT.match(cell.lstrip("-+.")) for cell in over_numbers):
+        return False
+    return len(over_numbers) > 1 or len(pairs) == 1 or all(_UNIT.fullmatch(c) for c, _ in pairs)
 
 
 def is_numbered_header(rows: Sample) -> bool:
@@ -144,19 +156,12 @@ def has_ids(rows: Sample) -> bool:
     elsewhere = len(set(firsts) & set(others))
     if are_numbered(firsts) and len(rows) > (4 if elsewhere else 2):
         return True
-    if (
-        not elsewhere
-        and all(map(_has_digit, firsts))
-        and 2 * sum(map(_has_digit, others)) < len(others)
-    ):
+    coded = not elsewhere and all(map(_DIGIT.search, firsts))
+    if coded and 2 * sum(map(bool, map(_DIGIT.search, others))) < len(others):
         return True
     if len(rows) < _ENOUGH_ROWS or len(set(others)) > len(others) / 2:
         return False
     return len(set(firsts)) == len(rows) and elsewhere <= len(rows) / 10
-
-
-def _has_digit(cell: str) -> bool:
-    return any(map(str.isdigit, cell))
 
 
 def _columns(rows: Sample) -> list[set[str]]:

@@ -60,9 +60,8 @@ def separator_choice(mark: str) -> Choice:
 
 
 def _lines(head: str, most: int = _LINES) -> list[str]:
-    return [
-        line for each in re.split(r"[\r\n]+", head, maxsplit=most)[:most] if (line := each.strip())
-    ]
+    lines = map(str.strip, head.replace("\r", "\n").split("\n"))
+    return list(itertools.islice(filter(None, lines), most))
 
 
 def _parting_the_names(head: str, names: list[str]) -> str | None:
