@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from streamfim.errors import InputError
 from streamfim.readers.cells.cleaning import NOT_UTF8
-from streamfim.readers.tables.batches import Batch, arrow_table
+from streamfim.readers.tables.batches import BatchRows, arrow_table
 from streamfim.readers.tables.streams import batch_of
 from streamfim.readers.tables.table import Rows, Table
 from streamfim.readers.text.blocks import PADDING, Block, Span, block_of
@@ -42,7 +42,9 @@ class _JsonPart:
             def place(row: int, block: Block = block) -> str:
                 return block.place([line.start() for line in _lines(block)][row])
 
-            yield from Batch(self._parse(block), self.numbers, block.name, place).blocks(work)
+            yield from BatchRows(self._parse(block), self.numbers, block.name, place).in_blocks(
+                work
+            )
 
     def _parse(self, block: Block) -> pa.RecordBatch:
         import pyarrow.json as pj

@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 
 from streamfim.readers.paths import reading_file
 from streamfim.readers.source import block_bytes
-from streamfim.readers.tables.batches import Batch, arrow_table, rows_per_batch, sample_rows
+from streamfim.readers.tables.batches import arrow_table, counted_rows, rows_per_batch, sample_rows
 from streamfim.readers.tables.table import Rows, Table
 from streamfim.runtime.workspace import Workspace
 
@@ -43,7 +43,7 @@ class RowGroups:
                 return
             total = sum(file.metadata.row_group(group).num_rows for group in self.groups)
             for batch in _batches(file, step, self.groups, names):
-                yield from Batch.after(done, batch, self.numbers, str(self.path)).blocks(work)
+                yield from counted_rows(batch, self.numbers, str(self.path), done).in_blocks(work)
                 done += len(batch)
                 work.advance(self.size * len(batch) / total)
 

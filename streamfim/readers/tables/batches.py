@@ -3,7 +3,7 @@
 import functools
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pyarrow as pa
@@ -28,74 +28,66 @@ from streamfim.runtime.workspace import Workspace
 _WORTHWHILE_ROWS = 1 << 14
 
 
-@dataclass
-class Batch:
-    """A record batch, whose columns have these numbers in their table."""
+@dataclass(frozen=True)
+class BatchRows:
+    """The rows of a record batch, or a `window` of them. Its columns have these `numbers`."""
 
     batch: pa.RecordBatch
     numbers: Sequence[int]
     name: str
     place_of: Callable[[int], str]
-    _stacks: list[tuple[np.ndarray, pa.Array]] | None = None
-
-    @classmethod
-    def after(cls, rows: int, batch: pa.RecordBatch, numbers: Sequence[int], name: str) -> "Batch":
-        """One whose rows are known by their number."""
-        return cls(batch, numbers, name, lambda row: f"{name}, row {rows + row + 1}")
-
-    def blocks(self, work: Workspace) -> Iterator[Rows]:
-        """All its rows. Only a wide batch has more than one block."""
-        count = len(self.batch)
-        step = _rows_per_block(work, self.batch.nbytes / max(1, count), len(self.numbers))
-        # A batch that was meant for one block may have turned out a little larger.
-        step = count + 1 if count < 1.5 * step else step
-        for start in range(0, count, step):
-            yield _BatchRows(self, range(start, min(start + step, count)))
-
-    def stacks(self, skipped: Collection[int]) -> list[tuple[np.ndarray, pa.Array]]:
-        """The other columns of each type, end to end, so that they cost no more than a long one."""
-        if self._stacks is None:
-            by_type: dict[pa.DataType, dict[int, pa.Array]] = defaultdict(dict)
-            for number, column in zip(self.numbers, self.batch.columns, strict=True):
-                if number not in skipped:
-                    by_type[(column := plain(column)).type][number] = column
-            self._stacks = [
-                (np.array(list(columns)), pa.concat_arrays(list(columns.values())))
-                for columns in by_type.values()
-            ]
-        return self._stacks
-
-
-@dataclass(frozen=True)
-class _BatchRows:
-    whole: Batch
-    rows: range
+    window: slice = field(default_factory=lambda: slice(0, None))
+    # The windows of a batch share these, so that each column is taken from it once.
+    _stacks: dict[pa.DataType, tuple[np.ndarray, pa.Array]] = field(default_factory=dict)
 
     def __len__(self) -> int:
-        return len(self.rows)
+        return len(range(self.batch.num_rows)[self.window])
+
+    def in_blocks(self, work: Workspace) -> Iterator[Rows]:
+        """Cut a wide batch into windows. One that is only a little too large stays whole."""
+        step = _rows_per_block(work, self.batch.nbytes / max(1, len(self)), len(self.numbers))
+        step = 2 * step if len(self) < 1.5 * step else step
+        return (replace(self, window=slice(at, at + step)) for at in range(0, len(self), step))
 
     def column(self, number: int) -> pa.Array:
-        column = self.whole.batch.column(self.whole.numbers.index(number))
-        return plain(column.slice(self.rows.start, len(self)))
+        return plain(self.batch.column(self.numbers.index(number))[self.window])
 
     def cells(self, skipped: Collection[int], blanks: Collection[bytes] = ()) -> Iterator[Cells]:
-        height = len(self.whole.batch)
-        for numbers, stack in self.whole.stacks(skipped):
-            if len(self) < height:
-                starts = to_arrow(np.arange(self.rows.start, len(stack), height))
+        if not self._stacks:
+            self._stack_columns(skipped)
+        for numbers, stack in self._stacks.values():
+            if len(self) < self.batch.num_rows:
+                starts = to_arrow(np.arange(self.window.start, len(stack), self.batch.num_rows))
                 sizes = to_arrow(np.full(len(numbers), len(self)))
                 stack = pa.LargeListViewArray.from_arrays(starts, sizes, stack).flatten()
             yield Cells(stack, functools.partial(self._locate, numbers))
+
+    def _stack_columns(self, skipped: Collection[int]) -> None:
+        """Put the columns of a type end to end, so that they cost no more than a long one."""
+        by_type = defaultdict(list)
+        for number, column in zip(self.numbers, self.batch.columns, strict=True):
+            if number not in skipped:
+                by_type[(column := plain(column)).type].append((number, column))
+        for kind, stack in by_type.items():
+            numbers, columns = zip(*stack, strict=True)
+            self._stacks[kind] = np.array(numbers), pa.concat_arrays(columns)
 
     def _locate(self, numbers: np.ndarray, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         columns, rows = np.divmod(positions, len(self))
         return rows, numbers[columns]
 
     def place(self, row: int) -> str:
-        return self.whole.place_of(self.rows[row])
+        return self.place_of(self.window.start + row)
 
     def explain(self, error: BadCellError) -> InputError:
-        return InputError(f"{self.whole.name} has the cell {error.args[0][:40]!r}: {error.args[1]}")
+        return InputError(f"{self.name} has the cell {error.args[0][:40]!r}: {error.args[1]}")
+
+
+def counted_rows(
+    batch: pa.RecordBatch, numbers: Sequence[int], name: str, before: int
+) -> BatchRows:
+    """Rows that are known by their number."""
+    return BatchRows(batch, numbers, name, lambda row: f"{name}, row {before + row + 1}")
 
 
 def rows_per_batch(work: Workspace, rows: int, size: int, columns: int) -> int:

@@ -11,8 +11,8 @@ from streamfim.errors import InputError
 from streamfim.readers.cells.objects import column_of
 from streamfim.readers.paths import reading_file
 from streamfim.readers.tables.batches import (
-    Batch,
     arrow_table,
+    counted_rows,
     plain,
     rows_per_batch,
     sample_rows,
@@ -41,7 +41,7 @@ class _StoredBatch:
 
     def rows(self, work: Workspace) -> Iterator[Rows]:
         (batch,) = pa.ipc.open_stream(pa.py_buffer(self.message.load().values))
-        return Batch.after(self.rows_before, batch, self.numbers, self.name).blocks(work)
+        return counted_rows(batch, self.numbers, self.name, self.rows_before).in_blocks(work)
 
 
 def stored_table(
