@@ -67,6 +67,18 @@ def test_a_second_call_reuses_the_index():
     assert "index" not in [step["name"] for step in second.profile["steps"]]
 
 
+@pytest.mark.parametrize("labels", [["é", "007", "7", "z"], [-1, 0, 7, 10]])
+@pytest.mark.parametrize(
+    "basket",
+    [[" e\u0301", "é", ""], [7, "7"], ["007", "+0", "1_0"], [7.0, None], [10, 2**70, "zz"], [-1]],
+)
+def test_one_basket_is_read_as_many_are(labels, basket):
+    rules = streamfim.rules([labels, labels[:2], labels[2:]], min_count=1)
+    many, one = rules.recommend(baskets=[basket]), rules.recommend(basket)
+    assert one.to_arrow().equals(many.to_arrow())
+    assert one.summary == [line for line in many.summary if "do not know" in line]
+
+
 @pytest.mark.parametrize("suffix", ["csv", "jsonl", "parquet", "arrow", "db"])
 def test_integer_items_through_every_file(suffix):
     streamfim.rules([[7, 10], [7]], min_count=1).write(f"rules.{suffix}")

@@ -5,10 +5,12 @@ from typing import Any
 from streamfim.api.itemset_result import Itemsets
 from streamfim.api.rule_result import Rules
 from streamfim.api.run import Run
+from streamfim.errors import UsageError
 from streamfim.query import values
 from streamfim.query.itemsets import ItemsetQuery
 from streamfim.query.options import refuse_unknown
 from streamfim.query.resources import Resources
+from streamfim.results.loading.opening import KINDS
 from streamfim.results.loading.tables import load_table
 from streamfim.results.rule_table import RuleTable
 
@@ -23,6 +25,8 @@ def load(path: Any, table: str | None = None, **options: Any) -> Itemsets | Rule
     [0.5, 1.0]
     """
     refuse_unknown(options, Resources)
+    if table not in (None, *KINDS):
+        raise UsageError(f"table must be {' or '.join(KINDS)}, not {table!r}.")
     path = values.path(path)
     run = Run(path if path.is_file() else None, options)
     with run.working() as work:

@@ -1,10 +1,11 @@
 """Recommending items from rules."""
 
+import contextlib
 import dataclasses
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -12,7 +13,12 @@ import pyarrow as pa
 from streamfim.api.reading import read_baskets
 from streamfim.api.result import Result
 from streamfim.api.run import Run
-from streamfim.associations.numbering import numbered_baskets
+from streamfim.associations.numbering import (
+    numbered_baskets,
+    one_basket,
+    plain_labels,
+    sorted_positions,
+)
 from streamfim.associations.recommending import applicable, index_ranked, recommend_items
 from streamfim.associations.rule_index import IndexedRules
 from streamfim.errors import InputError, UsageError
@@ -25,13 +31,12 @@ from streamfim.query.wording import counted
 from streamfim.results.loading.tables import load_table
 from streamfim.results.measures import named_measures, sorting_measure
 from streamfim.results.rule_table import RuleTable
-from streamfim.runtime.arrays import to_arrow
+from streamfim.runtime.workspace import Workspace
 from streamfim.sets.recode import DROPPED
-from streamfim.store.baskets import Baskets
+from streamfim.sets.rows import Parts
 from streamfim.store.vocabulary import positions_in
 
-# By the measure that ranks, and the rough size of a task.
-Indexes = dict[tuple[str, int], list[IndexedRules]]
+_NO_READING = Reading()
 
 
 class Recommendations(Result):
@@ -73,12 +78,24 @@ def recommend(rules: Any, items: Any = None, **options: Any) -> Recommendations:
         return request.answer(table, [path], None)
 
 
+class Index(NamedTuple):
+    """Rules that are ready for more calls, and a workspace that starts no threads for them."""
+
+    blocks: list[IndexedRules]
+    work: Workspace
+
+
+# By the measure that ranks, and the resources.
+Indexes = dict[tuple, Index]
+
+
 class Request:
     """The checked arguments of one call."""
 
     def __init__(self, items: Any, options: Mapping[str, Any]) -> None:
         refuse_unknown(options.keys() - {"baskets", "sort"}, Recommending, Reading, Resources)
-        self._query, self._source = Recommending.among(options), options.get("baskets")
+        self._query = Recommending.among(options)
+        self._source: Any = options.get("baskets")
         self._is_one_basket = items is not None
         if self._is_one_basket == (self._source is not None):
             raise UsageError("Give either the items of one basket, or --baskets with many.")
@@ -88,32 +105,46 @@ class Request:
         self._sort = measure_name(options.get("sort") or "confidence")
         self._measures = [*named_measures(self._query.measure), *sorting_measure(self._sort)]
         self.run = Run(self._source, options)
+        is_plain = self._is_one_basket and self.run.reading == _NO_READING
+        self._labels = plain_labels(self._source[0]) if is_plain else None
 
     def answer(self, rules: RuleTable, files: list[Path], kept: Indexes | None) -> Recommendations:
         """Recommend from rules that came of these files. `kept` holds an index between calls."""
-        work, rules = self.run.work, rules.with_measures(self._measures)
-        baskets, codes = self._read(rules.labels)
-        self.run.inputs = [*self.run.inputs, *files]
-        if kept is None:
-            rules, kept = applicable(work, rules, codes[codes != DROPPED]), {}
-        key = self._sort, work.memory.bit_length()
-        if (blocks := kept.get(key)) is None:
+        run, rules = self.run, rules.with_measures(self._measures)
+        key = self._sort, run.resources.memory, run.resources.threads
+        index = kept.get(key) if kept else None
+        # Starting a run takes ten times as long as the answer for one basket.
+        is_quick = index and self._labels is not None and not run.resources.profile
+        with contextlib.nullcontext(index.work) if index and is_quick else run.working() as work:
+            baskets, ids, codes = self._read(work, rules.labels)
+            if index is None:
+                ranked = applicable(work, rules, codes[codes != DROPPED]) if kept is None else rules
+                blocks = index_ranked(work, ranked, self._sort)
+                index = Index(
+                    blocks, Workspace(work.scratch, work.allowance, np.zeros(1, np.uint8))
+                )
+            found = recommend_items(work, rules, index.blocks, baskets, self._query.top)
+        if kept is not None and key not in kept:
             kept.clear()
-            blocks = kept[key] = index_ranked(work, rules, self._sort)
-        numbered, ids = numbered_baskets(work, baskets, codes)
-        found = recommend_items(work, rules, blocks, numbered, self._query.top)
-        return Recommendations(self.run, dataclasses.replace(found, ids=ids))
+            kept[key] = index
+        run.inputs = [*run.inputs, *files]
+        return Recommendations(run, dataclasses.replace(found, ids=ids))
 
-    def _read(self, labels: pa.Array) -> tuple[Baskets, np.ndarray]:
-        """The baskets, and for each of their items its place among these labels."""
-        baskets = read_baskets(self.run, self._source, keep_ids=True)
-        codes = positions_in(labels.cast(pa.large_string()), baskets.labels.cast(pa.large_string()))
+    def _read(self, work: Workspace, known: pa.Array) -> tuple[Parts, Parts, np.ndarray]:
+        """The baskets in the codes of the known labels, their ids, and their items' codes."""
+        if (labels := self._labels) is not None:
+            codes = sorted_positions(known, labels)
+            baskets, ids = one_basket(work, codes), Parts()
+        else:
+            read = read_baskets(self.run, self._source, keep_ids=True)
+            labels, codes = read.labels, positions_in(known, read.labels)
+            baskets, ids = numbered_baskets(work, read, codes)
         if self._is_one_basket:
             self.run.summary.clear()
-        if len(unknown := baskets.labels.filter(to_arrow(codes == DROPPED))):
-            named = ", ".join(f'"{str(label)[:80]}"' for label in unknown[:3].to_pylist())
+        if len(unknown := np.flatnonzero(codes == DROPPED)):
+            named = ", ".join(f'"{str(labels[item])[:80]}"' for item in unknown[:3].tolist())
             self.run.summary.append(
                 f"The rules do not know {counted(len(unknown), 'item')} of {len(codes):,}: {named}"
                 + (" and others." if len(unknown) > 3 else ".")
             )
-        return baskets, codes
+        return baskets, ids, codes

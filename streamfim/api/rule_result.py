@@ -50,9 +50,9 @@ class Rules(Result):
         from streamfim.api.recommending import Request
 
         inherited = dataclasses.replace(self._run.resources, profile=None).given()
-        request = Request(items, inherited | options)
-        with request.run.working():
-            return request.answer(self._table, self._run.inputs, self._indexes)
+        return Request(items, inherited | options).answer(
+            self._table, self._run.inputs, self._indexes
+        )
 
     def write(self, output: Any = None, **options: Any) -> None:
         """Write the rules, like any result. `sort` may name any measure, and adds its column.

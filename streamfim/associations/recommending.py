@@ -105,8 +105,7 @@ def _best_of(offers: Sets, most: int) -> Sets:
 
 def _attach_rules(work: Workspace, parts: Parts, block: IndexedRules) -> Parts:
     offers, stored = block.offers.load(), []
-    longest = int(np.diff(offers.offsets).max())
-    largest = ROWS_PER_RECOMMENDATION * ROW_BYTES + (2 * longest + 1) * ITEM_BYTES
+    largest = ROWS_PER_RECOMMENDATION * ROW_BYTES + (2 * block.longest + 1) * ITEM_BYTES
     step = max(1, part_bytes(work) // largest)
     for part in parts:
         found = part.load()

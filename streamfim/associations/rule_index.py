@@ -12,7 +12,16 @@ from streamfim.runtime.arrays import starts_of
 from streamfim.runtime.jit import kernel, signed, unsigned
 from streamfim.runtime.scratch import Stored
 from streamfim.runtime.workspace import Workspace
-from streamfim.sets.rows import Sets, concatenate, from_lengths, lengths_of, load_all, row_of, take
+from streamfim.sets.rows import (
+    Sets,
+    concatenate,
+    from_lengths,
+    lengths_of,
+    load_all,
+    longest_of,
+    row_of,
+    take,
+)
 from streamfim.sets.sink import Sink, check_stop, commit, reserve
 
 _NONE = np.uint32(0xFFFFFFFF)
@@ -53,10 +62,11 @@ class Offers(NamedTuple):
 
 
 class IndexedRules(NamedTuple):
-    """Consecutive rules of a ranking, ready to recommend."""
+    """Consecutive rules of a ranking, ready to recommend. No side is longer than `longest`."""
 
     lookup: Stored[RuleIndex]
     offers: Stored[Offers]
+    longest: int
 
 
 class Search(NamedTuple):
@@ -79,7 +89,9 @@ def index_rules(work: Workspace, parts: Sequence[Stored[Sets]], item_count: int)
     index = RuleIndex(*trie, starts, firsts.astype(np.uint32), consequents.items[firsts])
     single = from_lengths(np.ones(len(owners), np.uint32), consequents.items)
     offers = Offers(*concatenate([rules, single]), owners)
-    return IndexedRules(work.put(index, narrow=False), work.put(offers, narrow=False))
+    return IndexedRules(
+        work.put(index, narrow=False), work.put(offers, narrow=False), longest_of(rules)
+    )
 
 
 def allocate_search(index: RuleIndex) -> Search:
