@@ -1,11 +1,13 @@
 """The one place that says how kernels are compiled.
 
 Kernels release the GIL and cannot allocate: their Python callers do, from the budget. That also
-keeps reference counting out of the inner loops.
+keeps reference counting out of the inner loops. The subclasses here reach below numba's public
+interface, for time and memory alone.
 """
 
 import contextlib
 import functools
+import gc
 import os
 import sys
 import zlib
@@ -16,6 +18,8 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 from numba.core.caching import FunctionCache
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
 
 Function = TypeVar("Function", bound=Callable)
 
@@ -35,6 +39,28 @@ class _Cache(FunctionCache):
     def save_overload(self, sig: Any, data: Any) -> None:
         with contextlib.suppress(OSError):  # A full disk need not end the run.
             super().save_overload(sig, data)
+        gc.collect(1)  # Compiling leaves cycles, 30 MB of them in a run.
+
+
+class _OnlyLinked(JITCodeLibrary):
+    """numba would optimize and assemble a callee for itself, and again for each caller above it."""
+
+    def _optimize_final_module(self) -> None:
+        self._finalized = True
+        self._get_module_for_linking()  # Which keeps a copy.
+        for function in self._final_module.functions:
+            if not function.is_declaration:
+                function.linkage = "internal"  # And so unused, and dropped.
+        super()._optimize_final_module()
+
+
+class _CalleeCompiler(Compiler):
+    def compile_extra(self, func: Callable) -> Any:
+        self.state.library = _OnlyLinked(self.state.targetctx.codegen(), func.__qualname__)
+        return super().compile_extra(func)
+
+
+_CALLEE_FLAGS = {**_FLAGS, "no_cpython_wrapper": True, "pipeline_class": _CalleeCompiler}
 
 
 def kernel(function: Function) -> Function:
@@ -49,7 +75,7 @@ def kernel(function: Function) -> Function:
 
 def helper(function: Function) -> Function:
     """Compile a small function that only kernels call, into its callers."""
-    return cast(Function, numba.njit(**_FLAGS, forceinline=True, no_cpython_wrapper=True)(function))
+    return cast(Function, numba.njit(**_CALLEE_FLAGS, forceinline=True)(function))
 
 
 def view(function: Function) -> Function:
@@ -59,7 +85,7 @@ def view(function: Function) -> Function:
 
 def routine(function: Function) -> Function:
     """Compile a larger function that only kernels call."""
-    return cast(Function, numba.njit(**_FLAGS, no_cpython_wrapper=True)(function))
+    return cast(Function, numba.njit(**_CALLEE_FLAGS)(function))
 
 
 @contextlib.contextmanager
