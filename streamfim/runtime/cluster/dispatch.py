@@ -1,9 +1,11 @@
 """Handing tasks to the workers, and taking over the files that they make."""
 
 import contextlib
+import itertools
+import operator
 import uuid
-from collections import deque
-from collections.abc import Callable
+from collections import ChainMap, deque
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from typing import Any
 
@@ -11,7 +13,7 @@ from streamfim.errors import ClusterError
 from streamfim.runtime.cluster.connection import Connection
 from streamfim.runtime.cluster.packing import Packed, pack
 from streamfim.runtime.cluster.worker import Report, Terms, remove_files, run_task
-from streamfim.runtime.executor import Call, Done, Executor
+from streamfim.runtime.executor import Call, Done, Executor, Window
 from streamfim.runtime.machine import keep_freed_memory
 from streamfim.runtime.progress import Progress
 from streamfim.runtime.scratch import Scratch
@@ -19,7 +21,9 @@ from streamfim.runtime.workspace import unseen
 
 _CHECK_SECONDS = 2
 _STOP_SECONDS = 5
-_TRASH_PER_TASK = 64
+_TRASH_PER_TASK = 256
+# Dask takes some milliseconds of the coordinator for each task, so short jobs go together.
+_BUNDLE_SECONDS = 1.0
 
 
 class Workers(Executor):
@@ -41,14 +45,33 @@ class Workers(Executor):
             connection.client.subscribe_topic(self._topic, lambda event: progress.advance(event[1]))
         self._trash = scratch.trash = deque[str]()
 
+    def results(
+        self, call: Call, jobs: Iterable, window: Window, ended: Callable[[float], None]
+    ) -> Iterator:
+        left, seconds_each = iter(jobs), _BUNDLE_SECONDS
+
+        def next_bundle() -> list:
+            # They shrink towards the end, so that the workers finish together.
+            most = min(_BUNDLE_SECONDS / seconds_each, operator.length_hint(left) / window.running)
+            return list(itertools.islice(left, max(1, int(most))))
+
+        def pace(mean_seconds: float) -> None:
+            nonlocal seconds_each
+            seconds_each = max(mean_seconds, 1e-6)
+
+        for bundle in super().results(call, iter(next_bundle, []), window, pace):
+            while bundle:
+                ended(bundle[0].seconds)
+                yield bundle.pop(0).result
+
     def _starter(self, call: Call) -> Callable[[Any], Future]:
         task, work, shared = call
         budget, topic = self._scratch.budget, None if work.advance is unseen else self._topic
         terms = Terms(self._lease, budget.limit, budget.spare, work.allowance, topic)
         parcel = (rest := pack(shared)).parcel()
 
-        def start(job: Any) -> Future:
-            own, trash = pack(job), self._trash
+        def start(bundle: list) -> Future:
+            own, trash = pack(bundle), self._trash
             removed = tuple(trash.popleft() for _ in range(min(len(trash), _TRASH_PER_TASK)))
             parcels = own.parcel(), parcel._replace(totals=rest.totals())
             with self._connection.reporting_failure():
@@ -79,12 +102,13 @@ class Workers(Executor):
                 self._connection.client.unsubscribe_topic(self._topic)
 
     def _receive(self, future: Future) -> Done:
+        """What each job of a bundle gave, and their mean time."""
         own, rest = self._arguments.pop(future)
         with self._connection.reporting_failure():
             report: Report = future.result()
-        lent = {record.address().path: record for record in own.records + rest.records}
-        result, _ = report.result.open(lambda at: lent.get(at.path) or self._scratch.adopt(at))
+        lent = ChainMap(own.by_path, rest.by_path)
+        bundle, _ = report.result.open(lambda at: lent.get(at.path) or self._scratch.adopt(at))
         for tally, amount in zip(own.tallies + rest.tallies, report.tallied, strict=True):
             tally.add(amount)
         self._scratch.count(report.bytes_read, report.spilled_bytes)
-        return Done(result, report.seconds)
+        return Done(bundle, sum(done.seconds for done in bundle) / len(bundle))

@@ -3,6 +3,8 @@
 import io
 import pickle
 from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,7 +12,8 @@ from streamfim.runtime.scratch import Address, Stored
 from streamfim.runtime.tally import Tally
 
 
-class Packed(NamedTuple):
+@dataclass(frozen=True)
+class Packed:
     """A pickle that refers by number to the records and tallies in it, which are listed apart."""
 
     data: bytes
@@ -21,6 +24,11 @@ class Packed(NamedTuple):
         """The form that crosses the network. Records that are in memory go to disk for it."""
         addresses = pickle.dumps([record.address() for record in self.records])
         return Parcel(self.data, addresses, self.totals())
+
+    @cached_property
+    def by_path(self) -> dict[str, Stored]:
+        """The records, by their files."""
+        return {record.address().path: record for record in self.records}
 
     def totals(self) -> list[float]:
         """The tallies by now."""

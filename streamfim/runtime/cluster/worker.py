@@ -1,4 +1,4 @@
-"""What runs on a Dask worker: one task, within a budget of its own."""
+"""What runs on a Dask worker: a task on some jobs in turn, within a budget of its own."""
 
 import contextlib
 import os
@@ -33,36 +33,35 @@ class Terms(NamedTuple):
 
 
 class Report(NamedTuple):
-    """A task's result, whose new files now belong to the coordinator, and its figures."""
+    """The `Done` of each job, whose new files now belong to the coordinator, and the figures."""
 
     result: Parcel
     tallied: list[float]
-    seconds: float
     bytes_read: int
     spilled_bytes: int
 
 
-def run_task(terms: Terms, task: Callable, job: Parcel, shared: Parcel) -> Report:
+def run_task(terms: Terms, task: Callable, jobs: Parcel, shared: Parcel) -> Report:
     """Files get fresh names, so a second run of the same task disturbs nothing."""
     remove_files(terms.trash)
     folder = Folder(terms.lease.parent)
     scratch = Scratch(Budget(terms.limit, terms.limit - terms.spare), folder.path.parent, folder)
     advanced = Tally()
     work = Workspace(scratch, terms.allowance, np.zeros(1, np.uint8), advanced.add)
-    (own, own_tallies), (rest, tallies) = job.open(scratch.borrow), shared.open(scratch.borrow)
+    (own, own_tallies), (rest, tallies) = jobs.open(scratch.borrow), shared.open(scratch.borrow)
     try:
         with _keeping_in_touch(terms, work, advanced):
-            done = Call(task, work, rest).run(own)
-        packed = pack(done.result)
+            done = [Call(task, work, rest).run(job) for job in own]
+        packed = pack(done)
         result = packed.parcel()
         for record in packed.records:
             record.disown()
     finally:
         for record in scratch.records():
             record.discard()
-    totals = zip(own_tallies + tallies, job.totals + shared.totals, strict=True)
+    totals = zip(own_tallies + tallies, jobs.totals + shared.totals, strict=True)
     tallied = [tally.total - before for tally, before in totals]
-    return Report(result, tallied, done.seconds, scratch.bytes_read, scratch.spilled_bytes)
+    return Report(result, tallied, scratch.bytes_read, scratch.spilled_bytes)
 
 
 def remove_files(paths: Iterable[str]) -> None:
