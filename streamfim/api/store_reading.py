@@ -25,7 +25,7 @@ def open_store(run: Run, path: Path, keep_ids: bool) -> Baskets:
     """The store's baskets as they are now. Only the labels are read, and no chunk."""
     with run.work.step("open store", level=1) as step:
         with reading(path, run.resources, run.work.scratch) as store:
-            run.reading = reading_of(store.catalog, run.reading)
+            adopt_catalog(run, store.catalog)
             run.snapshot, batches = leased_snapshot(store), store.catalog.live
         baskets = _united(run, run.snapshot, batches, keep_ids)
         step.candidates = len(baskets.labels)
@@ -53,7 +53,13 @@ def _united(run: Run, snapshot: Snapshot, batches: list[Batch], keep_ids: bool) 
     return unite(run.work, segments, bool(typed) and all(typed), names)
 
 
-def reading_of(catalog: Catalog, given: Reading) -> Reading:
+def adopt_catalog(run: Run, catalog: Catalog) -> None:
+    """Give the run the store's reading options, and room for its list of batches."""
+    run.reading = _reading_of(catalog, run.reading)
+    run.work.reserve("catalog", catalog.nbytes, f"Listing {len(catalog.batches):,} batches")
+
+
+def _reading_of(catalog: Catalog, given: Reading) -> Reading:
     """The options that the first `add` saved, and any given ones that only describe a file."""
     saved, options = json.loads(catalog.settings.reading), json.loads(as_saved(given))
     if saved is None:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from streamfim.api.run import Run, store_among
-from streamfim.api.store_reading import as_saved, described, reading_of, span_of
+from streamfim.api.store_reading import adopt_catalog, as_saved, described, span_of
 from streamfim.errors import InputError, UsageError
 from streamfim.query import values
 from streamfim.query.options import refuse_unknown
@@ -139,7 +139,7 @@ def _changing(run: Run, path: Path) -> Iterator[StoreFolder]:
     """Let the caller change the batches in the catalog, then settle the rest and commit."""
     with run.working() as work, writing(path, run.resources, work.scratch) as store:
         catalog, before = store.catalog, snapshot_of(store)
-        run.reading = reading_of(catalog, run.reading)
+        adopt_catalog(run, catalog)
         yield store
         # An `add` or `drop` that changes nothing still repairs the joined baskets.
         unsettled = catalog.segments != before.segments or catalog.settings.joined

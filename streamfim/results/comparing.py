@@ -75,6 +75,8 @@ def _counts_in(work: Workspace, table: Parts, asked: Parts, shape: _Shape, count
 
 def _keys_of(work: Workspace, part: Stored[Sets], shape: _Shape, place: int) -> Stored[Sets]:
     """One row for each of the result's, in which a consequent's items follow all others."""
+    if shape.stride == 1:
+        return part
     stored = part.load()
     shifts = np.arange(len(stored.counts), dtype=np.uint32) % shape.stride * shape.items
     items = stored.items + np.repeat(shifts, lengths_of(stored))

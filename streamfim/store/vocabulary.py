@@ -53,6 +53,8 @@ def merge_vocabularies(
         np.add.at(counts, codes[used], own_counts[used])
         all_codes.append(work.put(Values(codes)))
         unread -= len(codes)
+        if len(table) == known:
+            continue
         text_bytes = table.labels().buffers()[2].size
         _require_room(
             work, noun, len(table), text_bytes, unread * (len(table) - known) / max(1, len(codes))

@@ -104,11 +104,19 @@ class Catalog:
         """The segments that together hold each basket once."""
         return [segment for batch in self.live for segment in batch.segments] + self.settings.joined
 
+    @property
+    def nbytes(self) -> int:
+        """About the memory that a run needs for it: its text twice, and the batches as objects."""
+        return sum(
+            len(text) * (7 if name == "batches" else 2)
+            for name in _TABLES
+            for text in self._texts(name)
+        )
+
     def file_names(self, baselines: bool = True) -> set[str]:
         """The files that the entries refer to. Searching the JSON is quicker than decoding it."""
         tables = ["settings", "batches", *["baselines"] * baselines]
-        rows = (row for name in tables for row in self._tables[name].rows.values())
-        texts = (cell for row in rows for cell in row if isinstance(cell, str))
+        texts = (text for name in tables for text in self._texts(name))
         return {name for text in texts for name in _FILE_NAME.findall(text)}
 
     def update(self, **settings: Any) -> None:
@@ -121,6 +129,10 @@ class Catalog:
         if rows != self._saved:
             _write(self.path, rows, self._saved)
             self._saved = rows
+
+    def _texts(self, table: str) -> Iterator[str]:
+        rows = self._tables[table].rows.values()
+        return (cell for row in rows for cell in row if isinstance(cell, str))
 
 
 def _value_of(cell: Any, kind: Any) -> Any:

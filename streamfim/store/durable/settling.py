@@ -7,7 +7,6 @@ from streamfim.runtime.coordinator import Coordinator
 from streamfim.store.durable.entries import SegmentEntry, files_in
 from streamfim.store.durable.files import DamagedFileError
 from streamfim.store.durable.folder import StoreFolder
-from streamfim.store.durable.joining import join_fragments
 from streamfim.store.durable.segments import keep_segments
 from streamfim.store.durable.spanning import find_shared, set_aside
 
@@ -27,6 +26,8 @@ def settle_ids(
         if settled != batch.segments:
             catalog.batches[batch.name] = replace(batch, segments=settled)
     if _fragments_in(catalog.segments) != _fragments_in(before) or not _is_joined_sound(store):
+        from streamfim.store.durable.joining import join_fragments  # Which loads the readers.
+
         joined = join_fragments(work, store.files, catalog.segments, longest)
         catalog.update(joined=keep_segments(work, store.files, joined, None))
 
