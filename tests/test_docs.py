@@ -2,6 +2,7 @@
 
 import doctest
 import importlib
+import inspect
 import os
 import re
 import shutil
@@ -24,13 +25,21 @@ MODULES_WITH_EXAMPLES = [
 
 @pytest.mark.parametrize("name", MODULES_WITH_EXAMPLES)
 def test_docstring_examples(name):
-    outcome = doctest.testmod(importlib.import_module(name), extraglobs={"streamfim": streamfim})
+    module, names = importlib.import_module(name), {"streamfim": streamfim}
+    outcome = doctest.testmod(module, extraglobs=names, optionflags=doctest.ELLIPSIS)
     assert outcome.attempted and not outcome.failed
 
 
-@pytest.mark.parametrize("name", [name for name in streamfim.__all__ if "Error" not in name])
+@pytest.mark.parametrize("name", streamfim.__all__)
 def test_every_public_name_has_an_example(name):
-    assert ">>> " in getattr(streamfim, name).__doc__
+    public = getattr(streamfim, name)
+    members = [
+        member
+        for attribute, member in inspect.getmembers(public)
+        if not attribute.startswith("_")
+        and (inspect.isfunction(member) or type(member) is property)
+    ]
+    assert not [each for each in (public, *members) if ">>> " not in (each.__doc__ or "")]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

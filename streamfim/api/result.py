@@ -1,6 +1,5 @@
 """What every result can do: be counted, iterated, shown, converted and written."""
 
-import collections
 import contextlib
 import dataclasses
 from collections.abc import Iterator
@@ -14,10 +13,9 @@ from streamfim.query.changes import Changes
 from streamfim.query.options import refuse_unknown
 from streamfim.query.output import Output
 from streamfim.results import display
+from streamfim.results.objects import named_rows
 from streamfim.results.table import Table
 from streamfim.results.writing.output import write
-
-_ROWS_AT_ONCE = 4096
 
 
 class Result:
@@ -33,10 +31,7 @@ class Result:
 
     def __iter__(self) -> Iterator[Any]:
         """Yield each row as a named tuple."""
-        row: Any = collections.namedtuple(self._row_name, self._table.schema.names)  # type: ignore[misc]
-        for batch in self._table.batches(self._run.work):
-            for start in range(0, batch.num_rows, _ROWS_AT_ONCE):
-                yield from map(row, *batch.slice(start, _ROWS_AT_ONCE).to_pydict().values())
+        return named_rows(self._table, self._row_name)
 
     def __repr__(self) -> str:
         return display.as_text(self._table)

@@ -1,6 +1,7 @@
 """What the public calls share: a coordinator, their inputs, and what to tell the user."""
 
 import contextlib
+import functools
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -56,17 +57,22 @@ class Run:
         self.snapshot: Snapshot | None = None
         self.baskets: Baskets | None = None  # Those that were mined, for --against.
         self.check_output(None)
-        self.work = Coordinator(self.resources, self.inputs)
+
+    @functools.cached_property
+    def work(self) -> Coordinator:
+        """The coordinator, which starts with the first call that needs one."""
+        return Coordinator(self.resources, self.inputs)
 
     @contextlib.contextmanager
     def working(self) -> Iterator[Coordinator]:
         """Surround one call. The profile is written when it ends, also if it fails."""
+        work = self.work
         try:
-            with self.work.profile.watching(), self.work.running():
-                yield self.work
+            with work.profile.watching(), work.running():
+                yield work
         finally:
             if self.resources.profile:
-                write_profile(self.work.profile.to_dict(), self.resources.profile)
+                write_profile(work.profile.to_dict(), self.resources.profile)
 
     def check_output(self, path: Path | None) -> None:
         """Refuse a path for a result that cannot be written, or that holds something else."""

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamfim.counting.masks import MASK_ITEMS, TABLE_WORDS, Masks, allocate_masks, merge_masks
-from streamfim.counting.triples import Triples
+from streamfim.counting.triples import Triples, imperfect, sums_by_item
 from streamfim.runtime.arrays import starts_of
 from streamfim.runtime.bits import popcount, trailing_zeros
 from streamfim.runtime.jit import kernel, signed, unsigned
@@ -42,14 +42,8 @@ NO_CUT = Cut(allocate_masks(0), np.zeros(0, np.int64))
 
 def head_size(pairs: Triples, counts: np.ndarray) -> int:
     """How many of the first ranks, whose pairs are given, are projected sooner from masks."""
-    items = np.diff(starts_of(pairs.counts * imperfect(pairs, counts))[pairs.starts])
+    items = sums_by_item(pairs, pairs.counts * imperfect(pairs, counts))
     return int(np.argmax(starts_of(_MASKS_PER_ITEM * items - counts[0])))
-
-
-def imperfect(pairs: Triples, counts: np.ndarray) -> np.ndarray:
-    """For each pair, is it rarer than its rarer item? `counts` start at the first of those."""
-    sizes = np.diff(pairs.starts)
-    return pairs.counts < np.repeat(counts[: len(sizes)], sizes)
 
 
 def masks_of(work: Workspace, baskets: Sets, head: int) -> Masks:
@@ -63,8 +57,8 @@ def cut_projections(
     work: Workspace, chunks: Sequence[Stored[Masks]], ranks: range, partners: Partners, room: int
 ) -> Cut | None:
     """The projections of these ranks, unless they take more than `room` masks."""
-    bits = imperfect(*partners).astype(np.uint64) << partners.pairs.partners
-    kept = np.diff(starts_of(bits, np.uint64)[partners.pairs.starts])
+    bits = imperfect(*partners).astype(np.int64) << partners.pairs.partners
+    kept = sums_by_item(partners.pairs, bits).view(np.uint64)
     masks = allocate_masks(room + 1 + max((chunk.size("bits") for chunk in chunks), default=0))
     starts = np.zeros(len(ranks) + 1, np.int64)
     for key, rank in enumerate(ranks):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamfim.counting.bitmaps import BLOCK_WORDS, lay_out, tally_weights, width_for
-from streamfim.runtime.bits import bit_length, popcount, prefetch, swap_bits, trailing_zeros
+from streamfim.runtime.bits import SPREAD, bit_length, popcount, prefetch, swap_bits, trailing_zeros
 from streamfim.runtime.jit import helper, routine, signed, unsigned
 
 MASK_ITEMS = 64
@@ -14,8 +14,6 @@ MASK_BYTES = 16
 TILE_WORDS = MASK_ITEMS * BLOCK_WORDS
 # A larger table would leave the processor's cache.
 TABLE_WORDS = 1 << 18
-
-_SPREAD = unsigned(0x9E3779B97F4A7C15)
 
 
 class Masks(NamedTuple):
@@ -58,12 +56,12 @@ def _tally(masks: Masks, row: int, stop: int, table: np.ndarray) -> tuple[int, i
     """Fill up to half of the slots, each a mask and its count. Return the next row and how many."""
     table[:] = 0
     # Masks that come in the order of another table's slots would pile up without this.
-    salt, shift = unsigned(stop - row) * _SPREAD, unsigned(66 - bit_length(len(table)))
+    salt, shift = unsigned(stop - row) * SPREAD, unsigned(66 - bit_length(len(table)))
     filled, last = 0, unsigned(len(table) - 1)
     while row < stop and 4 * filled < len(table):
         ahead, mask = masks.bits[unsigned(min(row + 12, stop - 1))], masks.bits[unsigned(row)]
-        prefetch(table, (ahead ^ salt) * _SPREAD >> shift << unsigned(1))
-        slot = (mask ^ salt) * _SPREAD >> shift << unsigned(1)
+        prefetch(table, (ahead ^ salt) * SPREAD >> shift << unsigned(1))
+        slot = (mask ^ salt) * SPREAD >> shift << unsigned(1)
         while min(table[slot], table[slot] ^ mask):
             slot = (slot + unsigned(2)) & last
         filled += table[slot] == 0

@@ -9,14 +9,13 @@ from streamfim.counting.head import (
     Partners,
     cut_projections,
     head_size,
-    imperfect,
     masks_of,
     rows_of,
 )
 from streamfim.counting.masks import MASK_BYTES, MASK_ITEMS, Masks
 from streamfim.counting.occurrences import Occurrences, find_occurrences, project
 from streamfim.counting.pairs import PairCounts
-from streamfim.counting.triples import TRIPLE_BYTES, Triples
+from streamfim.counting.triples import TRIPLE_BYTES, Triples, imperfect, sums_by_item
 from streamfim.runtime.arrays import cut, starts_of
 from streamfim.runtime.jit import kernel
 from streamfim.runtime.scratch import Stored
@@ -83,7 +82,7 @@ def project_baskets(work: Workspace, counted: PairCounts, counts: np.ndarray) ->
     wanted = np.zeros(len(counts), np.uint8)
     for ranks, record in counted.pairs:
         pairs = record.load()
-        sizes = np.diff(starts_of(imperfect(pairs, counts[ranks.start :]))[pairs.starts])
+        sizes = sums_by_item(pairs, imperfect(pairs, counts[ranks.start :]))
         wanted[ranks.start : ranks.stop] = sizes >= 2
     if not wanted.any():
         return StoredProjections(counted.pairs)

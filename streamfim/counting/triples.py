@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamfim.counting.occurrences import Occurrences, find_occurrences, occurrence
-from streamfim.runtime.arrays import cut
+from streamfim.runtime.arrays import cut, starts_of
 from streamfim.runtime.bits import copy_items
 from streamfim.runtime.jit import helper, kernel, signed, unsigned
 from streamfim.runtime.workspace import Workspace
@@ -50,6 +50,17 @@ class Packing(NamedTuple):
     def layout(self) -> Layout:
         """The form of the runs."""
         return Layout(_Packed, {"starts": {"words": self.dtype}})
+
+
+def imperfect(pairs: Triples, counts: np.ndarray) -> np.ndarray:
+    """For each pair, is it rarer than its rarer item? `counts` start at the first of those."""
+    sizes = np.diff(pairs.starts)
+    return pairs.counts < np.repeat(counts[: len(sizes)], sizes)
+
+
+def sums_by_item(pairs: Triples, values: np.ndarray) -> np.ndarray:
+    """Add up a number for each pair, by its rarer item."""
+    return np.diff(starts_of(values)[pairs.starts])
 
 
 def packing_for(counts: np.ndarray, first: int) -> Packing:
@@ -95,9 +106,8 @@ def frequent_triples(
     *earlier, last = cut(slice_bytes(runs, items.start, packing.layout), work.memory / 16)
     carried: list[StoredRun] = []
     for few in earlier:
-        starts, partners, counts = _sum_runs(
-            carried + runs[few.start : few.stop], items, packing, 1
-        )
+        carried += runs[few.start : few.stop]
+        starts, partners, counts = _sum_runs(carried, items, packing, 1)
         words = (counts.astype(np.uint64) << packing.shift | partners).astype(packing.dtype)
         carried = [StoredRun(items, work.put(_Packed(starts, words)))]
     return _sum_runs(carried + runs[last.start :], items, packing, min_count)

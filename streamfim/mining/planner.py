@@ -56,9 +56,7 @@ def find_itemsets(
     if _may_have_twins(searched, query, watch.min_count):
         from streamfim.mining.twins import search_without_twins
 
-        return _in_order(
-            work, baskets, query, search_without_twins(work, searched, watch, search), watch
-        )
+        search = partial(search_without_twins, work, search=search)
     return _in_order(work, baskets, query, search(searched, watch), watch)
 
 
@@ -104,9 +102,8 @@ def _in_order(
 def _may_have_twins(baskets: Baskets, query: ItemsetQuery, min_count: int) -> bool:
     """Are the baskets so long that two scans for items with the same baskets could pay?"""
     any_length = query.min_length == 1 and not query.max_length
-    if query.kind == "negative-border" or (
-        query.top and not (query.kind == "closed" and any_length)
-    ):
+    top_allows = not query.top or (query.kind == "closed" and any_length)
+    if query.kind == "negative-border" or not top_allows:
         return False
     frequent = np.count_nonzero(baskets.item_counts >= min_count)
     lengths = np.minimum(np.arange(len(baskets.baskets_by_length), dtype=float), frequent)

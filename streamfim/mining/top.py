@@ -123,9 +123,8 @@ def _floors(item_counts: np.ndarray, watch: Watch, top: int) -> tuple[int, int]:
     # In dense baskets, this many items already make enough rows.
     enough = min(top - 1, 2 * top.bit_length()) + watch.limits.min_length - 1
     items_are_rows = watch.limits.kind == ALL and watch.wants(1)
-    return int(counts[min(enough, last)]), int(
-        counts[min(top - 1, last) if items_are_rows else last]
-    )
+    surely_enough = min(top - 1, last) if items_are_rows else last
+    return int(counts[min(enough, last)]), int(counts[surely_enough])
 
 
 def _last_place(histogram: Histogram, target: float, floor: int) -> tuple[int, float]:

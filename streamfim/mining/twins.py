@@ -69,9 +69,8 @@ def _find_twins(work: Workspace, baskets: Baskets, min_count: int) -> Sets:
     with work.step("twins", scans=1) as step:
         hands = list(enumerate(deal(work, baskets.chunks)))
         sums = np.zeros(len(ranking.items), np.uint64)
-        for part in work.map(
-            _sum_baskets, hands, ranking.ranks, len(sums), units=len(baskets.chunks)
-        ):
+        parts = work.map(_sum_baskets, hands, ranking.ranks, len(sums), units=len(baskets.chunks))
+        for part in parts:
             sums += part.load().values
         suspects = _alike(ranking, sums)
         step.scans += len(suspects.counts) > 0
@@ -116,9 +115,8 @@ def _add_twins(itemsets: Sets, twins: _Twins, sink: Sink) -> None:
             whole[length], twin_class = item, twins.classes[item]
             length += 1
             if twin_class >= 0:
-                for twin in twins.items[
-                    twins.offsets[twin_class] + 1 : twins.offsets[twin_class + 1]
-                ]:
+                start, stop = twins.offsets[twin_class], twins.offsets[twin_class + 1]
+                for twin in twins.items[start + 1 : stop]:
                     whole[length] = twin
                     length += 1
         commit(sink, length, itemsets.counts[row])

@@ -7,6 +7,11 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from streamfim.runtime.jit import unsigned
+
+# 2**64 over the golden ratio. The top bits of a product with it are a good hash.
+SPREAD = unsigned(0x9E3779B97F4A7C15)
+
 _BYTE, _INT, _WORD = ir.IntType(8), ir.IntType(32), ir.IntType(64)
 
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamfim.runtime.bits import prefetch
+from streamfim.runtime.bits import SPREAD, prefetch
 from streamfim.runtime.jit import helper, kernel, signed, unsigned
 from streamfim.sets.rows import Sets, row_of, same_items, take
 
@@ -65,7 +65,7 @@ def hashes_of(sets: Sets) -> np.ndarray:
 @helper
 def hash_item(item: int) -> int:
     """A set's hash is the sum of these, so that adding or removing an item is one step."""
-    mixed = (unsigned(item) + unsigned(1)) * unsigned(0x9E3779B97F4A7C15)
+    mixed = (unsigned(item) + unsigned(1)) * SPREAD
     mixed = (mixed ^ mixed >> unsigned(32)) * unsigned(0xD6E8FEB86659FD93)
     return mixed ^ mixed >> unsigned(32)
 

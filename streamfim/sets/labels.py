@@ -6,12 +6,11 @@ import numpy as np
 import pyarrow as pa
 
 from streamfim.runtime.arrays import view_buffer
-from streamfim.runtime.bits import load_word, prefetch
+from streamfim.runtime.bits import SPREAD, load_word, prefetch
 from streamfim.runtime.jit import helper, kernel, signed, unsigned
 
 # A label of up to seven bytes is its own key, under its length. A longer one's key is a hash.
 _LONG = unsigned(0xFF << 56)
-_SPREAD = unsigned(0x9E3779B97F4A7C15)
 _BATCH = 512
 _SPARSE_SLOTS = 1 << 19
 _FIRST_CAPACITY = 1 << 9
@@ -37,9 +36,7 @@ def texts_of(strings: pa.Array) -> Texts:
     large = pa.types.is_large_string(strings.type) or pa.types.is_large_binary(strings.type)
     _, offset_buffer, data = strings.buffers()
     offsets = view_buffer(offset_buffer, np.int64 if large else np.uint32)
-    offsets = offsets[strings.offset : strings.offset + len(strings) + 1].astype(
-        np.uint32, copy=False
-    )
+    offsets = offsets[strings.offset :][: len(strings) + 1].astype(np.uint32, copy=False)
     return Texts(view_buffer(data), offsets[:-1], offsets[1:])
 
 
@@ -118,7 +115,7 @@ def _enlarged(array: np.ndarray, size: int, used: int) -> np.ndarray:
 
 @helper
 def _home(slots: np.ndarray, key: int) -> int:
-    mixed = (key ^ key >> unsigned(29)) * _SPREAD
+    mixed = (key ^ key >> unsigned(29)) * SPREAD
     return mixed >> unsigned(32) & unsigned(len(slots) - 1)
 
 
@@ -129,9 +126,9 @@ def text_key(data: np.ndarray, start: int, stop: int) -> int:
     if length >= 8:
         key = unsigned(length)
         for position in range(start, stop - 8, 8):
-            key = (key ^ load_word(data, position)) * _SPREAD
+            key = (key ^ load_word(data, position)) * SPREAD
             key ^= key >> unsigned(32)
-        return (key ^ load_word(data, stop - 8)) * _SPREAD >> unsigned(8) | _LONG
+        return (key ^ load_word(data, stop - 8)) * SPREAD >> unsigned(8) | _LONG
     if start + 8 <= len(data):
         word = load_word(data, start) & (unsigned(1) << unsigned(8 * length)) - unsigned(1)
     else:
@@ -201,11 +198,8 @@ def _settle(table: _Table, size: int, key: int, text: np.ndarray) -> int:
         return -1
     for position in range(len(text)):
         table.arena[unsigned(end + position)] = text[position]
-    table.slots[slot], table.keys[size + 1], table.offsets[size + 1] = (
-        size + 1,
-        key,
-        end + len(text),
-    )
+    table.slots[slot] = size + 1
+    table.keys[size + 1], table.offsets[size + 1] = key, end + len(text)
     return size
 
 

@@ -35,14 +35,22 @@ class _Keyed(NamedTuple):
     keys: np.ndarray
 
 
+class _Room(NamedTuple):
+    spare: _Keyed
+    buckets: np.ndarray
+    stack: np.ndarray  # Unsorted ranges: start, stop, depth, and whether their keys are in place.
+
+
 def sorted_rows(sets: Sets, order: Order) -> np.ndarray:
     """The numbers of the rows, in order. Equal rows keep their order."""
     size = len(sets.counts)
     keyed = _Keyed(np.arange(size, dtype=np.uint32), np.empty(size, np.int64))
-    spare = _Keyed(np.empty(size, np.uint32), np.empty(size, np.int64))
-    item_bits = (int(sets.items.max(initial=0)) + 1).bit_length()
-    stack = np.empty((size // 2 + 1, 4), np.uint32)
-    _sort(sets, order, item_bits, keyed, spare, np.empty(2**_RADIX_BITS + 1, np.uint32), stack)
+    room = _Room(
+        spare=_Keyed(np.empty(size, np.uint32), np.empty(size, np.int64)),
+        buckets=np.empty(2**_RADIX_BITS + 1, np.uint32),
+        stack=np.empty((size // 2 + 1, 4), np.uint32),
+    )
+    _sort(sets, order, (int(sets.items.max(initial=0)) + 1).bit_length(), keyed, room)
     return keyed.rows
 
 
@@ -114,15 +122,8 @@ def _distribute(
 
 
 @kernel
-def _sort(
-    sets: Sets,
-    order: Order,
-    item_bits: int,
-    keyed: _Keyed,
-    spare: _Keyed,
-    buckets: np.ndarray,
-    stack: np.ndarray,
-) -> None:
+def _sort(sets: Sets, order: Order, item_bits: int, keyed: _Keyed, room: _Room) -> None:
+    spare, buckets, stack = room
     top = _push(stack, 0, 0, len(keyed.rows), _COUNT_DEPTH, False)
     while top:
         top -= 1

@@ -85,9 +85,8 @@ def slice_bytes(runs: Sequence[StoredRun], key: int, layout: Layout) -> np.ndarr
     """What one key takes when it is read from each of these runs, which all have it."""
     sizes = np.zeros(len(runs), np.int64)
     for field in layout.stretches:
-        sizes += np.diff(read_keys(runs, range(key, key + 1), field)[0])[:, 0] * layout.unit_bytes(
-            field
-        )
+        [starts] = read_keys(runs, range(key, key + 1), field)
+        sizes += np.diff(starts)[:, 0] * layout.unit_bytes(field)
     return sizes
 
 

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from streamfim.counting.ranking import Ranking, rank_items
+from streamfim.counting.triples import imperfect, sums_by_item
 from streamfim.mining.levelwise.border import negative_border
 from streamfim.mining.levelwise.generation import count_level, join_and_prune
 from streamfim.mining.levelwise.levels import (
@@ -19,7 +20,6 @@ from streamfim.mining.levelwise.levels import (
 from streamfim.mining.limits import BORDER
 from streamfim.mining.watch import Watch
 from streamfim.query.itemsets import Method
-from streamfim.runtime.arrays import starts_of
 from streamfim.runtime.scratch import Stored, Values
 from streamfim.runtime.workspace import Workspace
 from streamfim.sets.rows import Parts
@@ -50,9 +50,7 @@ def _levels(
     yield store(work, singletons(np.arange(ranks), ranking.counts))
     if ranks < 2:
         return
-    pairs, ranked = frequent_pairs(
-        work, baskets.chunks, baskets.count, ranking, method.pair_counter, watch
-    )
+    pairs, ranked = frequent_pairs(work, baskets, ranking, method.pair_counter, watch)
     if not len(watch.goal.included):
         watch.check_length(max(work.map(_longest_closure, pairs, work.put(Values(ranking.counts)))))
     level, chunks = work.flat_map(pair_level, pairs, watch.min_count), list(map(Chunk, ranked))
@@ -67,9 +65,9 @@ def _levels(
 
 def _longest_closure(work: Workspace, run: StoredRun, counts: Stored[Values]) -> int:
     """An item is frequent together with all the partners that are in every basket of it."""
-    pairs, own = run.record.load(), counts.load().values[run.keys.start : run.keys.stop]
-    perfect = pairs.counts == np.repeat(own, np.diff(pairs.starts))
-    return 1 + int(np.diff(starts_of(perfect)[pairs.starts]).max(initial=0))
+    pairs = run.record.load()
+    perfect = ~imperfect(pairs, counts.load().values[run.keys.start :])
+    return 1 + int(sums_by_item(pairs, perfect).max(initial=0))
 
 
 def _next_level(

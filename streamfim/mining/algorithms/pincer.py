@@ -99,9 +99,7 @@ def _first_passes(
         members.feed(add_rows, from_lengths(np.array([len(ranks)]), ranks, _UNCOUNTED), True)
         return store(work, singletons(ranks, ranking.counts)), 2
     # Too few baskets could hold all the frequent items, so this scan is for the pairs alone.
-    pairs = frequent_pairs(
-        work, baskets.chunks, baskets.count, ranking, method.pair_counter, watch
-    ).pairs
+    pairs = frequent_pairs(work, baskets, ranking, method.pair_counter, watch).pairs
     level = work.flat_map(pair_level, pairs, watch.min_count)
     with work.step("MFCS"):
         # Splitting by pairs would pass through this: each item with its more frequent partners.

@@ -5,6 +5,7 @@ that is too large for the budget is baskets like any others, and takes the same 
 """
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
@@ -55,11 +56,12 @@ class Found(NamedTuple):
     largest_tree: tuple[int, int] = (0, 0)
 
 
-class _Database(NamedTuple):
+@dataclass(frozen=True)
+class _Database:
     """The baskets that hold a family. Code `c` in them is `items[c]`, with `counts[c]`."""
 
     family: np.ndarray
-    baskets: int
+    count: int
     items: np.ndarray
     counts: np.ndarray
     chunks: Sequence[Chunk]
@@ -102,30 +104,28 @@ def itemsets_of(work: Workspace, families: Parts, watch: Watch) -> Parts:
 
 def _search_database(work: Workspace, database: _Database, search: Search) -> Found:
     watch, counts = search.watch, database.counts
-    kind, perfect = watch.limits.kind, counts == database.baskets
+    kind, perfect = watch.limits.kind, counts == database.count
     family = np.append(database.family, database.items[perfect] << 1 | (kind == ALL))
     ranking = rank_items(work, counts, (counts >= watch.min_count) & ~perfect)
     own = Found([])
     if len(family) and not (kind == MAXIMAL and len(ranking.items)):
-        row = from_lengths(np.array([len(family)]), family, database.baskets)
+        row = from_lengths(np.array([len(family)]), family, database.count)
         own = Found(store(work, admit(watch, row)))
     room = watch.limits.max_length - np.count_nonzero(~family & 1) if kind == ALL else np.inf
     if not len(ranking.items) or room < 1:
         return own
     stored = StoredProjections([])
     if room >= 2 and len(ranking.items) >= 2:
-        counted = frequent_pairs(
-            work, database.chunks, database.baskets, ranking, search.pair_counter, watch
-        )
+        counted = frequent_pairs(work, database, ranking, search.pair_counter, watch)
         stored = StoredProjections(counted.pairs)
         if room >= 3:
             project = partial(_project, work, counted, ranking.counts)
-            stored = watch.resumable(work, f"project {database.baskets}", project)
+            stored = watch.resumable(work, f"project {database.count}", project)
             del project
         del counted
     ranked = work.put(_Ranked(database.items[ranking.items], ranking.counts), narrow=False)
     below = partial(_search_projected, work, _Projected(family, ranked, stored), search)
-    return _united([own, watch.resumable(work, f"search {database.baskets}", below)])
+    return _united([own, watch.resumable(work, f"search {database.count}", below)])
 
 
 def _project(work: Workspace, counted: PairCounts, counts: np.ndarray) -> StoredProjections:

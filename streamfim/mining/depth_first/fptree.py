@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamfim.mining.depth_first.projection import COUNT, ITEM
-from streamfim.runtime.bits import bit_length
+from streamfim.runtime.bits import SPREAD, bit_length
 from streamfim.runtime.jit import helper, routine, signed, unsigned
 from streamfim.sets.recode import heap_sort
 
@@ -71,9 +71,7 @@ def insert(forest: Forest, branch: np.ndarray, count: int) -> bool:
     mask = unsigned(forest.used[_SLOTS] - 1)
     for position in range(len(branch)):
         entry = branch[position]
-        slot = (unsigned(parent << 32 | entry) * unsigned(0x9E3779B97F4A7C15)) >> unsigned(
-            32
-        ) & mask
+        slot = unsigned(parent << 32 | entry) * SPREAD >> unsigned(32) & mask
         node = signed(slots[slot])
         while node != NONE and (nodes[node, ENTRY] != entry or nodes[node, PARENT] != parent):
             slot = (slot + unsigned(1)) & mask

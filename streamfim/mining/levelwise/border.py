@@ -6,6 +6,7 @@ on dense data are a tiny part of the frequent ones.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,6 +23,15 @@ from streamfim.sets.rows import Parts, Sets, where
 from streamfim.sets.runs import StoredRun
 from streamfim.sets.sink import Collector, Sink, commit, reserve, store
 from streamfim.store.baskets import Baskets, Chunk
+
+
+class _Ranks(NamedTuple):
+    """A run's first rank, each rank's item, and the ranks that may make a row with it."""
+
+    first: int
+    items: np.ndarray
+    included: np.ndarray
+    partners: tuple[np.ndarray, np.ndarray]  # Of a rank that is not included, and of one that is.
 
 
 def negative_border(
@@ -46,9 +56,8 @@ def negative_border(
         jobs = list(zip(candidates, counted, strict=True))
         sifted = work.map(_sift, jobs, limits.min_count, free_only)
         level = [part for frequent, _ in sifted for part in frequent]
-        border += work.flat_map(
-            as_rows, [part for _, rest in sifted for part in rest], items, watch
-        )
+        infrequent = [part for _, rest in sifted for part in rest]
+        border += work.flat_map(as_rows, infrequent, items, watch)
     return border
 
 
@@ -70,9 +79,7 @@ def _second_level(
     lengths = np.arange(len(baskets.baskets_by_length), dtype=float)
     occurring = baskets.baskets_by_length @ (lengths * (lengths - 1) / 2)
     watch.check(wanted - math.ceil(occurring / watch.min_count))
-    pairs, ranked = frequent_pairs(
-        work, baskets.chunks, baskets.count, ranking, method.pair_counter, watch
-    )
+    pairs, ranked = frequent_pairs(work, baskets, ranking, method.pair_counter, watch)
     level = work.flat_map(pair_level, pairs, watch.min_count)
     watch.check(wanted - sum(part.size("counts") for part in level))
     items = work.put(Values(ranking.items))
@@ -90,9 +97,9 @@ def _infrequent_pairs(
     items = stored.load().values
     included, tally = _included(items, watch), np.zeros(len(items), np.int64)
     partners = np.flatnonzero(included), np.arange(len(items))
+    ranks = _Ranks(run.keys.start, items, included, partners)
     with Collector(work, 2, watch.keep) as border:
-        ranks = run.keys.start, items, included, partners
-        _list_infrequent(run.record.load(), *ranks, watch.min_count, tally, border.sink)
+        _list_infrequent(run.record.load(), ranks, watch.min_count, tally, border.sink)
     return border.parts
 
 
@@ -113,16 +120,9 @@ def _sift(
 
 @kernel
 def _list_infrequent(
-    pairs: Triples,
-    first: int,
-    items: np.ndarray,
-    included: np.ndarray,
-    partners: tuple[np.ndarray, np.ndarray],
-    min_count: int,
-    tally: np.ndarray,
-    sink: Sink,
+    pairs: Triples, ranks: _Ranks, min_count: int, tally: np.ndarray, sink: Sink
 ) -> None:
-    """`partners` are the ranks to pair with a rank that is not included, and with one that is."""
+    first, items, included, partners = ranks
     for key in range(len(pairs.starts) - 1):
         rank = first + key
         for pair in range(pairs.starts[key], pairs.starts[key + 1]):

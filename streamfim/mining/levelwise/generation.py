@@ -70,10 +70,8 @@ def count_level(
     surveyed = survey(work, candidates, ranks, method.candidate_counter)
     with work.step(f"level {length}", level=length, counter=surveyed.counter, scans=1) as step:
         counted, chunks = count_candidates(work, chunks, same_ranks, surveyed, trim=True)
-        step.candidates, step.frequent = (
-            row_count(counted),
-            count_reaching(counted, watch.min_count),
-        )
+        step.candidates = row_count(counted)
+        step.frequent = count_reaching(counted, watch.min_count)
     return counted, chunks
 
 

@@ -4,6 +4,7 @@ A level is rows of ranks, each rarest first, sorted by their items.
 """
 
 from collections.abc import Sequence
+from typing import Protocol
 
 import numpy as np
 
@@ -21,27 +22,32 @@ from streamfim.sets.sink import store
 from streamfim.store.baskets import Chunk
 
 
+class Scannable(Protocol):
+    """All the baskets of a run, or those of a projection."""
+
+    @property
+    def count(self) -> int: ...
+
+    @property
+    def chunks(self) -> Sequence[Chunk]: ...
+
+
 def frequent_pairs(
-    work: Workspace,
-    chunks: Sequence[Chunk],
-    baskets: int,
-    ranking: Ranking,
-    counter: str,
-    watch: Watch,
+    work: Workspace, baskets: Scannable, ranking: Ranking, counter: str, watch: Watch
 ) -> PairCounts:
     """Level 2, as a step of the profile. For the negative border, every pair that occurs."""
     items, limits = len(ranking.items), watch.limits
     min_count = 1 if limits.kind == BORDER and limits.min_length <= 2 else watch.min_count
 
     def count() -> PairCounts:
-        plan = plan_pairs(ranking.counts, baskets, counter, work.memory)
+        plan = plan_pairs(ranking.counts, baskets.count, counter, work.memory)
         with work.step("pairs", level=2, counter=plan.counter, scans=1) as step:
             step.candidates, step.details = items * (items - 1) // 2, plan._asdict()
-            counted = count_pairs(work, chunks, ranking, plan, min_count, watch)
+            counted = count_pairs(work, baskets.chunks, ranking, plan, min_count, watch)
             step.frequent = count_reaching([run.record for run in counted.pairs], watch.min_count)
         return counted
 
-    return watch.resumable(work, f"pairs {baskets} {items}", count)
+    return watch.resumable(work, f"pairs {baskets.count} {items}", count)
 
 
 def count_reaching(records: Sequence[Stored], min_count: int) -> int:

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from streamfim.api import plan_advice as advice
-from streamfim.api.plan_result import Plan
+from streamfim.api.planning import advice
+from streamfim.api.planning.result import Plan
+from streamfim.api.planning.sampling import read_sample
 from streamfim.api.run import Run
-from streamfim.api.sampling import read_sample
 from streamfim.mining.estimating.costs import costs_at
 from streamfim.mining.estimating.curve import Curve, Point, counted_kind
 from streamfim.mining.estimating.sample import Sample

@@ -7,7 +7,7 @@ import shutil
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from streamfim.api.plan_result import percent, spell_itemsets
+from streamfim.api.planning.result import percent, spell_itemsets
 from streamfim.mining.estimating.costs import Costs
 from streamfim.mining.estimating.curve import EXACT, SAMPLED, Point
 from streamfim.mining.estimating.sample import Sample

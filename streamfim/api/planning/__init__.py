@@ -1,0 +1,1 @@
+"""`plan`: what a run would find and cost."""
