@@ -35,7 +35,10 @@ def write_database(work: Workspace, table: Table, path: Path) -> None:
     """Replace the table for this kind of result in one transaction, and leave all others alone."""
     with contextlib.nullcontext(path) if path.exists() else replacing(path) as target:
         try:
-            connection = sqlite3.connect(target.resolve(), _LOCK_SECONDS, isolation_level=None)
+            # Statements are long, and a cache of the usual size would take 70 MB.
+            connection = sqlite3.connect(
+                target.resolve(), _LOCK_SECONDS, isolation_level=None, cached_statements=2
+            )
             with contextlib.closing(connection), connection:
                 connection.execute("BEGIN IMMEDIATE")
                 _make_room(connection, table, path)
