@@ -1,114 +1,95 @@
 """Time every algorithm, kind, `count` and `expand`, beside PyFIM and rusket where they compete.
 
-python scripts/benchmark_algorithms.py [--quick] [--baskets 5000000] [PART...]
+python scripts/benchmark_algorithms.py [--quick] [PART...]
 """
 
-import gzip
+import statistics
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
 import click
-import fim
-import pyarrow.compute as pc
-import rusket
+import duckdb
+from peers import all_peers, pyfim
 from timing import (
-    MAIN_INPUTS,
     PUBLIC_DATA,
     generated,
     load_lists,
     print_row,
+    print_titles,
     require_equal,
     rows_and_sum,
     run_command,
     time_call,
+    time_result,
 )
 
 import streamfim
 from streamfim.query.itemsets import KINDS_OF
 
-TARGETS = {"all": "s", "closed": "c", "maximal": "m"}
-# Each has from 100,000 to two million rows.
-CALLS = [
-    ("chess.dat", 1600, "all"),
-    ("mushroom.dat", 813, "all"),
-    ("connect.dat.gz", 54_046, "all"),
-    ("retail.dat", 5, "all"),
-    ("T10I4D100K.dat", 10, "all"),
-    ("chess.dat", 1600, "closed"),
-    ("mushroom.dat", 20, "closed"),
-    ("connect.dat.gz", 33_779, "closed"),
-    ("retail.dat", 5, "closed"),
-    ("T10I4D100K.dat", 10, "closed"),
-    ("chess.dat", 959, "maximal"),
-    ("retail.dat", 5, "maximal"),
-    ("T10I4D100K.dat", 10, "maximal"),
-]
+# The minimum count of each kind, for 100,000 to two million rows.
+CALLS = {
+    "chess.dat": {"all": 1600, "closed": 1600, "maximal": 959},
+    "mushroom.dat": {"all": 813, "closed": 20},
+    "connect.dat.gz": {"all": 54_046, "closed": 33_779, "maximal": 6756},
+    "retail.dat": {"all": 5, "closed": 5, "maximal": 5},
+    "T10I4D100K.dat": {"all": 10, "closed": 10, "maximal": 10},
+}
 QUICK = [("chess.dat", 2557), ("T10I4D100K.dat", 500)]
 DENSE_AND_SPARSE = [("chess.dat", 1918), ("T10I4D100K.dat", 100)]
-# Our kind and algorithm, and the peer: the faster on sparse baskets, or the one of the same name.
+# A shape, its baskets, the minimum count, and PyFIM's faster miner on it.
+LARGE_INPUTS = [("quest", 2_000_000, 1000, "eclat"), ("table", 500_000, 100_000, "fpgrowth")]
+LARGE_SEED = 7
 LARGE_JOBS = [
-    ("closed", "auto", fim.eclat),
-    ("maximal", "auto", fim.eclat),
-    ("all", "fpgrowth", fim.fpgrowth),
-    ("all", "apriori", fim.apriori),
+    ("closed", "auto"),
+    ("closed", "divide"),
+    ("maximal", "auto"),
+    ("all", "fpgrowth"),
+    ("all", "eclat"),
+    ("all", "apriori"),
 ]
 
-Answer = tuple[int, int]
+# Each itemset is looked for in the baskets of its rarest item.
+DUCKDB_COUNT = """
+WITH baskets AS (SELECT string_split(line, ' ') AS items
+                 FROM read_csv($path, header = false, columns = {'line': 'VARCHAR'})),
+     rows AS (SELECT unnest(items) AS item, items FROM baskets),
+     counts AS (SELECT item, count(*) AS n FROM rows GROUP BY item),
+     asked AS (SELECT items, arg_min(item, n) AS item
+               FROM (SELECT items, unnest(items) AS item FROM read_parquet($itemsets))
+               JOIN counts USING (item) GROUP BY items)
+SELECT count(DISTINCT asked.items), count(*) FROM asked JOIN rows USING (item)
+WHERE list_has_all(rows.items, asked.items)
+"""
 
 
-def public_lists(name: str) -> list[list[int]]:
-    path = PUBLIC_DATA / "fimi" / name
-    with gzip.open(path, "rt") if path.suffix == ".gz" else path.open() as file:
-        return [list(map(int, line.split())) for line in file]
+def python_calls(quick: bool, folder: Path) -> None:
+    """A warm `mine(lists).to_arrow()` and the peers' calls take turns, three times."""
+    print_titles("Input|Count|Kind|Rows|streamfim|Fastest peer|Its call|Ratio")
+    for name in ["mushroom.dat"] if quick else CALLS:
+        lists = load_lists(PUBLIC_DATA / "fimi" / name)
+        for kind, least in CALLS[name].items():
+            ours, times = [], {peer: [] for peer in all_peers(kind)}
+            for _ in range(3):
+                seconds, answer = time_result(
+                    partial(streamfim.mine, lists, min_count=least, kind=kind)
+                )
+                ours.append(seconds)
+                for peer in list(times):
+                    seconds, theirs = all_peers(kind)[peer](lists, least, kind)
+                    require_equal(answer, theirs, f"{name} by {peer}")
+                    times[peer].append(seconds)
+                fastest = min(map(min, times.values()))
+                times = {peer: each for peer, each in times.items() if min(each) < 2 * fastest}
+            seconds, peer = min((statistics.median(each), peer) for peer, each in times.items())
+            own = statistics.median(ours)
+            figures = f"{own:.3f} s", peer, f"{seconds:.3f} s", f"{seconds / own:.1f}"
+            print_row(name, f"{least:,}", kind, f"{answer[0]:,}", *figures)
 
 
-def timed(call: Callable, repeats: int) -> tuple[float, Answer]:
-    """The time of a call that gives a result, to its Arrow table, and its rows and their sum."""
-    seconds, table = time_call(lambda: call().to_arrow(), repeats)
-    return seconds, (len(table), pc.sum(table["count"]).as_py())
-
-
-def by_pyfim(miner: Callable, lists: list, min_count: int, kind: str) -> tuple[float, Answer]:
-    seconds, rows = time_call(partial(miner, lists, target=TARGETS[kind], supp=-min_count))
-    # PyFIM leaves out the one row that is in every basket.
-    universal = any(all(item in basket for basket in lists) for item in lists[0])
-    return seconds, (len(rows) + universal, sum(row[1] for row in rows) + universal * len(lists))
-
-
-def by_rusket(miner: Callable, lists: list, min_count: int) -> tuple[float, Answer]:
-    # Half a basket lower, as it loses the itemsets that are exactly on its threshold.
-    support = (min_count - 0.5) / len(lists)
-    seconds, frame = time_call(lambda: miner(rusket.from_transactions(lists), min_support=support))
-    return seconds, (len(frame), int((frame["support"] * len(lists)).round().sum()))
-
-
-def python_calls(quick: bool) -> None:
-    print("A warm `mine(lists).to_arrow()`, against the fastest call of PyFIM and rusket\n")
-    titles = "Input|Count|Kind|Rows|streamfim, s|Fastest peer|Peer, s|Ratio"
-    print_row(*titles.split("|"), header=True)
-    for name, min_count, kind in CALLS[1::5] if quick else CALLS:
-        lists = public_lists(name)
-        call = partial(streamfim.mine, lists, min_count=min_count, kind=kind)
-        timed(call, 1)
-        ours, answer = timed(call, 3)
-        peers = {
-            f"PyFIM {miner.__name__}": by_pyfim(miner, lists, min_count, kind)
-            for miner in (fim.eclat, fim.fpgrowth)
-        }
-        if kind == "all":  # rusket's Eclat is left out, as some of these take it minutes.
-            peers["rusket fpgrowth"] = by_rusket(rusket.fpgrowth, lists, min_count)
-        for peer, (_, theirs) in peers.items():
-            require_equal(answer, theirs, f"{name} by {peer}")
-        peer, (seconds, _) = min(peers.items(), key=lambda each: each[1][0])
-        figures = f"{ours:.3f}", peer, f"{seconds:.3f}", f"{seconds / ours:.1f}"
-        print_row(name, f"{min_count:,}", kind, f"{answer[0]:,}", *figures)
-
-
-def every_algorithm(quick: bool) -> None:
+def every_algorithm(quick: bool, folder: Path) -> None:
     inputs = QUICK if quick else DENSE_AND_SPARSE
-    print("Seconds for a warm call on a file, to its Arrow table, within 512 MB\n")
     print_row("Kind", "By", *(f"{name} at {count:,}" for name, count in inputs), header=True)
     for name, count in QUICK:  # Which loads or compiles every kernel.
         dict(timed_ways(PUBLIC_DATA / "fimi" / name, count))
@@ -132,49 +113,61 @@ def timed_ways(path: Path, min_count: int) -> Iterator[tuple[tuple[str, str], fl
             ways["`count --closure`"] = partial(ways["`count`, given them"], closure=True)
         answers = []
         for name, call in ways.items():
-            seconds, answer = timed(call, 1)
+            seconds, answer = time_result(call, repeats=1, warm_up=False)
             answers.append(answer)
             require_equal(answer, answers[0], f"{path.name} by {name}")
             yield (kind, name), seconds
 
 
-def large_inputs(baskets: int) -> None:
-    print(
-        f"The whole command on {baskets:,} baskets within 512 MB, against PyFIM's call on lists\n"
-    )
-    titles = "Input|Count|Kind|Algorithm|Rows|streamfim, s|Peak, MB|PyFIM|PyFIM, s|Ratio"
-    print_row(*titles.split("|"), header=True)
-    for shape, full_size, full_count in MAIN_INPUTS[:2]:
-        path, min_count = generated(shape, baskets), full_count * baskets // full_size
-        lists = load_lists(path)
-        for kind, algorithm, miner in LARGE_JOBS:
-            with tempfile.TemporaryDirectory() as folder:
-                output = Path(folder) / "itemsets.parquet"
-                query = "--min-count", min_count, "--kind", kind, "--algorithm", algorithm
-                ours = run_command(
-                    "mine", path, *query, "--memory", "512MB", "-o", output, repeats=1
-                )
-                answer = rows_and_sum(output)
-            seconds, theirs = by_pyfim(miner, lists, min_count, kind)
-            require_equal(answer, theirs, f"{shape}, {kind}, by {algorithm}")
-            figures = f"{answer[0]:,}", f"{ours.seconds:.2f}", f"{ours.peak_mb:.0f}"
-            peer = miner.__name__, f"{seconds:.2f}", f"{seconds / ours.seconds:.1f}"
-            print_row(shape, f"{min_count:,}", kind, algorithm, *figures, *peer)
+def large_inputs(quick: bool, folder: Path) -> None:
+    """The whole command within 512MB, against PyFIM's miner of the same name or its faster one."""
+    print_titles("Input|Job|Rows|streamfim|Peak|Beside|Its time|Ratio")
+    for shape, baskets, least, faster in LARGE_INPUTS:
+        share = 20 if quick else 1
+        path = generated(shape, baskets // share, LARGE_SEED)
+        for job, *figures in large_jobs(path, least // share, faster, folder):
+            print_row(f"{shape}, {baskets // share:,}", job, *figures)
+
+
+def large_jobs(path: Path, least: int, faster: str, folder: Path) -> Iterator[tuple]:
+    lists, peers, output = load_lists(path), {}, folder / "found.parquet"
+
+    def row(job: str, arguments: tuple, peer: str, theirs: tuple) -> tuple:
+        ours = run_command(*arguments, "--memory", "512MB", "-o", output, repeats=1)
+        require_equal(answer := rows_and_sum(output), theirs[1], f"{job} on {path.name}")
+        figures = f"{answer[0]:,}", f"{ours.seconds:.2f} s", f"{ours.peak_mb:.0f} MB"
+        return job, *figures, peer, f"{theirs[0]:.2f} s", f"{theirs[0] / ours.seconds:.1f}"
+
+    for kind, algorithm in LARGE_JOBS:
+        miner = algorithm if algorithm in ("fpgrowth", "eclat") else faster
+        if (kind, miner) not in peers:
+            peers[kind, miner] = pyfim(miner, counting=True)(lists, least, kind)
+        query = "--min-count", least, "--kind", kind, "--algorithm", algorithm
+        yield row(
+            f"{kind}, {algorithm}", ("mine", path, *query), f"PyFIM {miner}", peers[kind, miner]
+        )
+        if kind == "closed":
+            output.rename(folder / "closed.parquet")
+    everything = f"PyFIM {faster}, mining", peers["all", faster]
+    yield row("`--top`, as many", ("mine", path, "--top", peers["all", faster][1][0]), *everything)
+    yield row("`expand`", ("expand", folder / "closed.parquet"), *everything)
+    streamfim.load(output).write(asked := folder / "asked.parquet", limit=200)
+    query = {"path": str(path), "itemsets": str(asked)}
+    joined = time_call(lambda: duckdb.execute(DUCKDB_COUNT, query).fetchone())
+    yield row("`count`", ("count", path, "--itemsets", asked), "A DuckDB join", joined)
+
+
+PARTS = {"calls": python_calls, "algorithms": every_algorithm, "large": large_inputs}
 
 
 @click.command(help=__doc__)
-@click.argument("parts", nargs=-1, type=click.Choice(["calls", "algorithms", "large"]))
-@click.option("--baskets", default=2_000_000, show_default=True, help="Of the large inputs.")
+@click.argument("parts", nargs=-1, type=click.Choice(list(PARTS)))
 @click.option("--quick", is_flag=True, help="Small inputs.")
-def main(parts: tuple[str, ...], baskets: int, quick: bool) -> None:
-    tables = {
-        "calls": partial(python_calls, quick),
-        "algorithms": partial(every_algorithm, quick),
-        "large": partial(large_inputs, 100_000 if quick else baskets),
-    }
-    for part in parts or tables:
-        tables[part]()
-        print()
+def main(parts: tuple[str, ...], quick: bool) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        for part in parts or PARTS:
+            PARTS[part](quick, Path(folder))
+            print()
 
 
 if __name__ == "__main__":

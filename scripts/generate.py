@@ -1,4 +1,4 @@
-"""Write seeded synthetic baskets in FIMI's space-separated form.
+"""Write seeded synthetic baskets one on each line.
 
 python scripts/generate.py zipf baskets.dat --baskets 5000000
 """
@@ -105,6 +105,9 @@ def table(setup: np.random.Generator) -> Draw:
 
 
 SHAPES = {shape.__name__: shape for shape in (zipf, quest, uniform, documents, table)}
+# Those of `zipf`, with product names of about 20 bytes between commas.
+SHAPES["words"] = zipf
+_GOODS = ["tea", "whole milk", "rye bread", "sparkling water", "frozen vegetables"]
 
 
 def basket_lists(shape: str, baskets: int, seed: int = 1, part: int = 0) -> Iterator[pa.ListArray]:
@@ -124,7 +127,11 @@ def write_baskets(path: Path, shape: str, baskets: int, seed: int = 1, part: int
     """Write one basket on each line."""
     with path.open("wb") as file:
         for lists in basket_lists(shape, baskets, seed, part):
-            lines = pc.binary_join(lists.cast(pa.list_(pa.string())), " ")
+            labels, separator = lists.values.cast(pa.string()), " "
+            if shape == "words":
+                goods = pa.array(_GOODS).take(lists.values.to_numpy() % len(_GOODS))
+                labels, separator = pc.binary_join_element_wise(goods, labels, " no. "), ","
+            lines = pc.binary_join(pa.ListArray.from_arrays(lists.offsets, labels), separator)
             text = pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "\n")
             file.write(text[0].as_buffer())
             file.write(b"\n")

@@ -1,5 +1,6 @@
 """What the benchmarks share: generated inputs, timed runs and a Markdown table."""
 
+import gzip
 import os
 import statistics
 import subprocess
@@ -18,6 +19,8 @@ ROOT = Path(__file__).resolve().parent.parent
 DATA = Path(os.environ.get("STREAMFIM_BENCHMARK_DATA", ROOT / "benchmark-data"))
 PUBLIC_DATA = Path(os.environ.get("STREAMFIM_PUBLIC_DATA", ROOT.parent / "shared" / "data"))
 
+STREAMFIM = (sys.executable, "-m", "streamfim")
+
 # The main inputs: their shape, baskets and minimum count.
 MAIN_INPUTS = [("zipf", 5_000_000, 500), ("quest", 5_000_000, 2500), ("uniform", 3_000_000, 100)]
 
@@ -29,6 +32,10 @@ _, status, usage = os.wait4(subprocess.Popen(sys.argv[2:]).pid, 0)
 figures = time.perf_counter() - started, usage.ru_maxrss / 1024, os.waitstatus_to_exitcode(status)
 open(sys.argv[1], "w").write(" ".join(map(str, figures)))
 """
+
+
+# The rows of a result, and the sum of their counts.
+Answer = tuple[int, int]
 
 
 class Measured(NamedTuple):
@@ -63,7 +70,7 @@ def measure(*command: Any, check: bool = True) -> Measured:
 
 def run_command(*arguments: Any, repeats: int = 3) -> Measured:
     """The whole `streamfim` command after one warm-up: its median time and its highest peak."""
-    runs = [measure(sys.executable, "-m", "streamfim", *arguments) for _ in range(repeats + 1)]
+    runs = [measure(*STREAMFIM, *arguments) for _ in range(repeats + 1)]
     seconds = statistics.median(run.seconds for run in runs[1:])
     return runs[-1]._replace(seconds=seconds, peak_mb=max(run.peak_mb for run in runs[1:]))
 
@@ -79,22 +86,41 @@ def time_call(call: Callable[[], Any], repeats: int = 1) -> tuple[float, Any]:
     return statistics.median(times), result
 
 
-def load_lists(path: Path) -> list[list[int]]:
-    """A basket file as the peers take it."""
-    with path.open() as file:
-        return [list(map(int, line.split())) for line in file]
+def time_result(call: Callable, repeats: int = 3, warm_up: bool = True) -> tuple[float, Answer]:
+    """The median time of one of our calls, up to its Arrow table, and what that holds."""
+    if warm_up:
+        call().to_arrow()
+    seconds, table = time_call(lambda: call().to_arrow(), repeats)
+    return seconds, _answer_of(table)
 
 
-def rows_and_sum(path: Path) -> tuple[int, int]:
-    """The rows of a Parquet result, and the sum of their counts."""
-    counts = pq.read_table(path, columns=["count"])["count"]
-    return len(counts), pc.sum(counts).as_py() or 0
+def load_lists(path: Path) -> list[list]:
+    """A basket file as the peers take it. Items that are parted by commas are text."""
+    with (gzip.open if path.suffix == ".gz" else open)(path, "rt") as file:
+        return [
+            line.rstrip().split(",") if line[0].isalpha() else list(map(int, line.split()))
+            for line in file
+        ]
+
+
+def rows_and_sum(path: Path) -> Answer:
+    """What a Parquet result holds."""
+    return _answer_of(pq.read_table(path, columns=["count"]))
+
+
+def _answer_of(table: Any) -> Answer:
+    return len(table), pc.sum(table["count"]).as_py() or 0
 
 
 def require_equal(ours: Any, theirs: Any, job: str) -> None:
     """End the benchmark if two answers differ."""
     if ours != theirs:
         sys.exit(f"The answers for {job} differ: {ours} against {theirs}")
+
+
+def print_titles(titles: str) -> None:
+    """Start a Markdown table whose titles are parted by bars."""
+    print_row(*titles.split("|"), header=True)
 
 
 def print_row(*cells: Any, header: bool = False) -> None:

@@ -48,7 +48,7 @@ class StoreError(StreamfimError):
     >>> _ = Path("shop.fim/catalog.sqlite").write_text("damaged")
     >>> streamfim.mine("shop.fim", min_count=1)
     Traceback (most recent call last):
-    streamfim.errors.StoreError: ...damaged...
+    streamfim.errors.StoreError: Cannot read the catalog shop.fim/catalog.sqlite...
     """
 
 

@@ -123,7 +123,8 @@ class Profile:
         return self._seconds if self._origin is None else time.perf_counter() - self._origin
 
     def _sample_until(self, done: threading.Event) -> None:
-        while not done.wait(SAMPLE_SECONDS):
+        # A long run keeps only so many samples, and the system notes a peak between them.
+        while not done.wait(max(SAMPLE_SECONDS, self._seconds / 200)):
             self._sample()
 
     def _sample(self) -> float:
