@@ -7,9 +7,6 @@ from typing import TYPE_CHECKING, Any
 
 from streamfim.api.result import Result
 from streamfim.api.run import Run
-from streamfim.associations.derive import derive_rules
-from streamfim.associations.sides import Mined
-from streamfim.associations.top import leading_among, top_rules
 from streamfim.errors import UsageError
 from streamfim.query.itemsets import ItemsetQuery
 from streamfim.query.options import refuse_unknown
@@ -87,6 +84,10 @@ def rules_of(
     options: Mapping[str, Any],
 ) -> Rules:
     """The work of `Itemsets.rules`. Itemsets that were loaded from a file have no baskets."""
+    from streamfim.associations.derive import derive_rules
+    from streamfim.associations.sides import Mined
+    from streamfim.associations.top import leading_among, top_rules
+
     refuse_unknown(options.keys() - {"top"}, RuleQuery)
     query = check_query(options, asked.kind if asked else "all")
     top = None if options.get("top") is None else ItemsetQuery(top=options["top"]).top
