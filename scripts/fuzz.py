@@ -12,6 +12,7 @@ import io
 import itertools
 import operator
 import os
+import re
 import sys
 import tempfile
 import time
@@ -37,6 +38,9 @@ os.environ["NUMBA_BOUNDSCHECK"] = "1"  # Before numba is imported.
 sys.path.append(str(Path(__file__).resolve().parent.parent / "tests"))
 
 from reading import Read, bag
+
+from streamfim.readers.text.blocks import block_of
+from streamfim.readers.text.fields import UnclosedQuoteError, split_fields
 
 CASES_A_ROUND = 200
 FILE = Path("input.csv")
@@ -106,7 +110,26 @@ def basket_lines(draw: Callable) -> None:
     found = read(written(baskets, **dialect), draw(TASK_BYTES), **options)
     assert found == by_definition(basket for basket in baskets if any(map(cleaned, basket)))
     form = draw(st.sampled_from([{}, options, options | {"separator": "space"}]))
-    any_outcome(draw(NOISE), draw(TASK_BYTES), **form)
+    any_outcome(noise := draw(NOISE), draw(TASK_BYTES), **form)
+    text = noise.encode(errors="surrogateescape")
+    assert fields_by_kernel(text) == fields_by_pattern(text)
+
+
+def fields_by_kernel(text: bytes) -> list[list[bytes]] | None:
+    """The fields of each line, between commas, or None if a quote is not closed."""
+    block = block_of("", text)
+    try:
+        (data, starts, stops), offsets = split_fields(block.data, block.size, ",")
+    except UnclosedQuoteError:
+        return None
+    fields = [data[start:stop].tobytes() for start, stop in zip(starts, stops, strict=True)]
+    return [fields[start:stop] for start, stop in itertools.pairwise(offsets)]
+
+
+def fields_by_pattern(text: bytes) -> list[list[bytes]] | None:
+    lines = [re.findall(rb' *+(?:"[^"]*")++[^,]*|[^,]+', line) for line in text.splitlines()]
+    unclosed = re.compile(rb' *+(?:"[^"]*")*+"')
+    return None if any(map(unclosed.match, itertools.chain(*lines))) else [*filter(None, lines)]
 
 
 def delimited(draw: Callable) -> None:
