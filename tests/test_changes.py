@@ -67,6 +67,7 @@ def test_rules_have_all_their_counts_on_both_sides_and_no_figure_where_it_is_und
         ("gone", "b", "0", "1", "0", "0", "2", "2", "2", "1"),
         ("gone", "a", "0", "0", "1", "", "2", "2", "2", "1"),
     ]
+    assert figures("conviction") == [("inf",), ("1",), ("",)]
 
 
 @pytest.mark.parametrize(

@@ -200,6 +200,14 @@ def test_a_basket_in_two_files_is_one_before_and_after_a_drop():
         store.drop(batch=files.pop(0))
 
 
+def test_an_id_of_several_columns_spans_batches_too():
+    reading = {"basket_id": ["till", "order"], "item": "item"}
+    for name, rows in [("1.csv", "1,23,a\n12,3,b\n"), ("2.csv", "12,3,c\n")]:
+        Path(name).write_text("till,order,item\n" + rows)
+        Store("shop.fim").add(name, **reading)
+    assert counts("shop.fim") == {"a": 1, "b": 1, "c": 1, "bc": 1}
+
+
 def test_a_store_serves_every_other_call_as_its_files_would():
     files = [write_orders("1.csv", {1: "ab", 2: "a", 3: "c"}), write_orders("2.csv", {3: "a"})]
     (store := Store("shop.fim")).add(files, **LONG)

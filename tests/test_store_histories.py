@@ -11,6 +11,7 @@ from store_support import LONG, _unflushed, csv_of, read_changes, shopping, way_
 from support import following, itemset_rows, shared
 
 import streamfim
+from streamfim.store.durable.catalog import Catalog
 
 # scripts/benchmark_store.py goes through 80.
 NIGHTS = 4
@@ -19,8 +20,8 @@ NIGHTS = 4
 class History:
     """A store, and beside it the rows that each of its live batches should hold."""
 
-    def __init__(self, seed, reading):
-        self.random, self.reading = random.Random(seed), reading
+    def __init__(self, seed, reading, recurring=0.15):
+        self.random, self.reading, self.recurring = random.Random(seed), reading, recurring
         self.store, self.live, self.files = streamfim.Store("shop.fim"), {}, []
         self.orders, self.reported, self.ways = 0, None, Counter()
 
@@ -37,7 +38,7 @@ class History:
         rows = []
         for basket in shopping(self.random.random(), size, items):
             self.orders += 1
-            earlier = "basket_id" in self.reading and self.chance(0.15)
+            earlier = "basket_id" in self.reading and self.chance(self.recurring)
             rows.append((self.random.randint(1, self.orders) if earlier else self.orders, basket))
         if "basket_id" in self.reading:
             lines = ["order,item"] * (mode == "w")
@@ -129,6 +130,17 @@ def test_any_history_gives_the_results_of_brute_force(seed, reading, plan, steps
             history.random.choice(changes)()
     assert history.ways["incremental"] >= steps // 4
     history.store.check()
+
+
+def test_ids_that_recur_in_most_batches_soon_leave_the_old_files_alone():
+    history = History(6, LONG, recurring=0.9)
+    for _ in range(6):
+        history.add(40)
+        history.mine()
+    first = Catalog(Path("shop.fim/catalog.sqlite")).live[0]
+    assert [len(chunk.whole) for segment in first.segments for chunk in segment.chunks] == [0]
+    history.drop()
+    history.mine()
 
 
 def test_online_retail_through_a_window_of_90_days():

@@ -59,7 +59,9 @@ class ChangeTable(Table):
         columns = table.columns(rows._replace(counts=np.maximum(counts, 0).ravel()))
         for name in _figures_in(columns):
             values = np.ascontiguousarray(columns[name])
-            valid = to_arrow((counts[:, 0] != ABSENT) & ~np.isnan(values)).buffers()[1]
+            # A rule whose antecedent no basket holds never fails, but has no conviction.
+            defined = np.where(counts[:, 0] > 0, ~np.isnan(values), np.isfinite(values))
+            valid = to_arrow((counts[:, 0] != ABSENT) & defined).buffers()[1]
             kind = pa.from_numpy_dtype(values.dtype)
             columns[name] = pa.Array.from_buffers(kind, len(values), [valid, pa.py_buffer(values)])
         return columns
