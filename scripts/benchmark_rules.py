@@ -2,7 +2,9 @@
 
 python scripts/benchmark_rules.py [--quick]
 
-Where no peer has an option, the baseline is rusket's rules and the few lines that apply it.
+Where no peer has an option, the baseline is rusket's rules and the few lines that apply it. For
+closed and maximal itemsets it is given the counts of all the frequent ones, which streamfim has to
+find in the baskets.
 """
 
 import itertools

@@ -1,5 +1,6 @@
 import csv
 import gzip
+import io
 import json
 import sqlite3
 from pathlib import Path
@@ -74,6 +75,16 @@ def test_other_programs_read_the_files():
     assert polars.DataFrame(itemsets)["items"].to_list() == expected
     assert [row[0] for row in duckdb.sql("select items from itemsets").fetchall()] == expected
     assert [list(items) for items in itemsets.to_pandas()["items"]] == expected
+
+
+def test_standard_output_that_cannot_take_the_format(monkeypatch):
+    itemsets = streamfim.mine(letters("a"), min_count=1)
+    monkeypatch.setattr("sys.stdout", io.StringIO())
+    with pytest.raises(streamfim.UsageError, match="print the result"):
+        itemsets.write()
+    monkeypatch.setattr("sys.stdout.isatty", lambda: True)
+    with pytest.raises(streamfim.UsageError, match="terminal cannot show parquet"):
+        itemsets.write(format="parquet")
 
 
 def test_fimi_text():

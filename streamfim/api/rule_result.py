@@ -10,7 +10,8 @@ from streamfim.api.run import Run
 from streamfim.errors import UsageError
 from streamfim.query.itemsets import ItemsetQuery
 from streamfim.query.options import refuse_unknown
-from streamfim.query.rules import RuleQuery, measure_name
+from streamfim.query.output import Output
+from streamfim.query.rules import RuleQuery
 from streamfim.results.measures import named_measures, sorting_measure
 from streamfim.results.rule_table import RuleTable
 from streamfim.results.table import ItemsetTable
@@ -58,9 +59,8 @@ class Rules(Result):
         >>> found.write("rules.csv", sort="cosine", limit=1)
         """
         sorted_by = copy.copy(self)
-        if options.get("sort") is not None:
-            options["sort"] = measure_name(options["sort"])
-            sorted_by._table = self._table.with_measures(sorting_measure(options["sort"]))
+        sort = Output(sort=options.get("sort")).sort
+        sorted_by._table = self._table.with_measures(sorting_measure(sort))
         Result.write(sorted_by, output, **options)
 
 

@@ -25,6 +25,8 @@ from streamfim.store.baskets import Baskets
 Leading = Callable[[int, int], Mined]
 
 _GROWTH = 8
+# Scans take most of the time of a search, so the first already asks for up to so many more.
+_FIRST_EXTRA = 10_000
 # A guess that gives so many rows for each one asked for went too deep, into a mass of ties.
 _OVERSHOOT, _FEW_ROWS = 64, 1_000_000
 
@@ -33,7 +35,7 @@ def top_rules(
     work: Workspace, leading: Leading, query: RuleQuery, top: int, max_results: int
 ) -> RuleTable:
     """The `top` most frequent rules, and those that tie with the last."""
-    too_few, wanted = 0, top
+    too_few, wanted = 0, min(_GROWTH * top, top + _FIRST_EXTRA)
     while True:
         is_guess = wanted > too_few + 1
         most = max(max_results, ItemsetQuery.max_results)

@@ -1,12 +1,13 @@
 """Where the result goes."""
 
+import sys
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from streamfim.errors import UsageError
 from streamfim.query import values
 from streamfim.query.options import Options, choice, option
+from streamfim.query.rules import measure_name
 
 OUTPUT = "Output"
 FILE_FORMATS = ("csv", "jsonl", "parquet", "arrow", "db", "txt", "html")
@@ -19,10 +20,6 @@ def format_of(path: Path) -> str | None:
     return suffix if suffix in FILE_FORMATS else _OTHER_SUFFIXES.get(suffix)
 
 
-def _column(value: Any) -> str:
-    return str(value).strip().lower().replace("-", "_")
-
-
 @dataclass(frozen=True, kw_only=True)
 class Output(Options):
     """A file, or standard output, with its format and the rows that it gets."""
@@ -31,7 +28,9 @@ class Output(Options):
         OUTPUT, "Write here, in the format that the suffix names.", values.path, "FILE", short="-o"
     )
     format: str | None = choice(OUTPUT, "The format, whatever the suffix.", *FILE_FORMATS, "table")
-    sort: str | None = option(OUTPUT, "Order by this column, highest first.", _column, "MEASURE")
+    sort: str | None = option(
+        OUTPUT, "Order by this column, highest first.", measure_name, "MEASURE"
+    )
     limit: int | None = option(OUTPUT, "Write only the first rows.", values.positive, "N")
 
     def check(self) -> None:
@@ -46,3 +45,5 @@ class Output(Options):
                 )
         if self.format == "db" and not self.output:
             raise UsageError("A SQLite result needs a file. Add -o results.db.")
+        if self.format in ("arrow", "parquet") and not self.output and sys.stdout.isatty():
+            raise UsageError(f"A terminal cannot show {self.format}. Add -o results.{self.format}.")

@@ -7,6 +7,8 @@ import numpy as np
 import pyarrow as pa
 
 from streamfim.errors import UsageError
+from streamfim.results.measures import MEASURES
+from streamfim.results.rule_table import RuleTable, counts_of
 from streamfim.results.table import Table
 from streamfim.runtime.arrays import starts_of, to_numpy
 from streamfim.runtime.jit import kernel, signed
@@ -65,10 +67,15 @@ def _pack(
 ) -> Stored[Sets]:
     """One row for each row of the result that can be among the first, counted by its key."""
     stored = job[0].load()
-    keys = _keys(table.columns(stored)[sort])
+    if isinstance(table, RuleTable) and sort in MEASURES:  # The other columns would take longer.
+        keys = _keys(counts_of(stored, table.baskets, table.stride).measure(sort))
+    else:
+        keys = _keys(table.columns(stored)[sort])
     rows = np.arange(len(keys))
     if limit and limit < len(keys):
-        rows = np.sort(np.argsort(~keys, kind="stable")[:limit])
+        least = np.partition(keys, -limit)[-limit]
+        above, ties = np.flatnonzero(keys > least), np.flatnonzero(keys == least)
+        rows = np.sort(np.append(above, ties[: limit - len(above)]))
     words = len(stored.items) + len(rows) * (_NUMBER_WORDS + _HEADER_WORDS * table.stride)
     packed = allocate(len(rows), words)._replace(counts=keys[rows])
     _pack_rows(stored, rows, table.stride, job[1], packed)

@@ -52,7 +52,7 @@ class Form(NamedTuple):
 
 
 class Block(NamedTuple):
-    """The rows, each code's label and name, and some of the highest counts over their supports."""
+    """The rows, each code's label and name, and some counts over their supports."""
 
     parts: Parts
     labels: Stored[Vocabulary]
@@ -124,6 +124,6 @@ def _put_texts(work: Workspace, texts: pa.Array) -> Stored[Vocabulary]:
 def _sample(rows: Rows, form: Form, counts: np.ndarray) -> np.ndarray:
     if "support" not in form.columns:
         return np.empty((2, 0))
-    highest = np.unique(-counts, return_index=True)[1][:_SAMPLED_ROWS]
-    supports = rows.column(form.columns["support"]).take(to_arrow(highest))
-    return np.array([counts[highest], read_floats(supports, form.decimal)])
+    chosen = np.append(np.arange(0, len(counts), len(counts) // _SAMPLED_ROWS + 1), counts.argmax())
+    supports = rows.column(form.columns["support"]).take(to_arrow(chosen))
+    return np.array([counts[chosen], read_floats(supports, form.decimal)])

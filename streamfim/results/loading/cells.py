@@ -60,6 +60,8 @@ def read_floats(cells: pa.Array, decimal: str) -> np.ndarray:
 
 def read_counts(cells: pa.Array, decimal: str, name: str) -> np.ndarray:
     """A column of whole numbers, none below zero."""
+    with contextlib.suppress(pa.ArrowException):  # Most are plain digits, or typed.
+        cells = cells.cast(pa.uint64())
     counts = read_floats(cells, decimal)
     require_all((counts >= 0) & (counts < 2**53) & (counts == np.floor(counts)), f"whole {name}")
     return counts.astype(np.int64)

@@ -67,6 +67,8 @@ def _load(work: Coordinator, path: Path, kind: str | None) -> ItemsetTable | Rul
             file_parts: Iterable[Part] = []
         else:
             form = _form_of(file, names)
+            if about.get("baskets"):
+                form.columns.pop("support", None)
             file_parts = file.parts([*form.columns.values()])
         blocks = list(itertools.chain(*work.stream_here(read_blocks, file_parts, form)))
     about.pop("summary", None)
