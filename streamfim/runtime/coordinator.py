@@ -2,6 +2,7 @@
 
 import contextlib
 import importlib.util
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -27,6 +28,8 @@ if TYPE_CHECKING:
 
 # Freed memory is returned when less than this share of the spare bytes is left below the limit.
 _TRIM_BETWEEN_STEPS, _TRIM_BETWEEN_TASKS = 0.7, 0.2
+# Ample room lasts this long. Asking after each task would be a tenth of a small run.
+_ROOMY_SECONDS = 0.005
 _IMPORT_BYTES = 224 * MB
 
 
@@ -53,7 +56,7 @@ class Coordinator(Workspace):
         self._resident_limit = limit if owns_process else resident + limit
         self._most_threads = resources.threads or machine.core_count()
         self._executors: dict[Connection | None, Executor] | None = None
-        self._in_step = False
+        self._in_step, self._roomy_until = False, 0.0
         self._task_seconds: list[float] = []
         if self._cluster:
             self._cluster.check_shared(scratch, sources)
@@ -181,8 +184,13 @@ class Coordinator(Workspace):
 
     def _trim(self, least_room: float = _TRIM_BETWEEN_STEPS) -> None:
         """Return freed memory when the limit is near. Otherwise reusing it is faster."""
-        if self._resident_limit - machine.resident_bytes() < self.budget.spare * least_room:
+        if time.monotonic() < self._roomy_until:
+            return
+        room = (self._resident_limit - machine.resident_bytes()) / self.budget.spare
+        if room < least_room:
             machine.return_freed_memory()
+        elif room >= _TRIM_BETWEEN_STEPS:
+            self._roomy_until = time.monotonic() + _ROOMY_SECONDS
 
 
 def _connect(cluster: Any) -> "Connection":

@@ -1,16 +1,18 @@
 """The SQLite catalog: read whole, changed in memory, and committed in one transaction."""
 
 import contextlib
+import functools
 import json
+import operator
 import re
 import sqlite3
 import zlib
-from collections.abc import Iterator, MutableMapping
+from collections.abc import Callable, Iterator, MutableMapping
 from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 from streamfim.errors import OutputError, StoreError
 from streamfim.store.durable.entries import (
@@ -34,9 +36,10 @@ _TABLES: dict[str, type] = {
     "baselines": Baseline,
 }
 _Rows = dict[str, dict[Any, tuple]]
+_ROWS_AT_ONCE = 8
 _FILE_NAME = re.compile(r'"name":"([0-9a-f]{32}\.arrow)"')
 _OUT_OF_REACH = tuple(f"SQLITE_{code}" for code in ("BUSY", "CANTOPEN", "IOERR", "READONLY"))
-_Entry = TypeVar("_Entry")
+_Entry = TypeVar("_Entry", bound=msgspec.Struct)
 
 
 class _Table(MutableMapping[Any, _Entry]):
@@ -44,17 +47,17 @@ class _Table(MutableMapping[Any, _Entry]):
 
     def __init__(self, kind: type[_Entry], rows: dict[Any, tuple]) -> None:
         self.rows = dict(rows)
-        self._kind, self._columns = kind, kind.__annotations__
+        self._kind, self._decoders = kind, _decoders_of(kind)
         self._decoded: dict[Any, _Entry] = {}
 
     def __getitem__(self, key: Any) -> _Entry:
         if key not in self._decoded:
-            cells = map(_value_of, self.rows[key], self._columns.values())
+            cells = map(operator.call, self._decoders, self.rows[key])
             self._decoded[key] = self._kind(*cells)
         return self._decoded[key]
 
     def __setitem__(self, key: Any, entry: _Entry) -> None:
-        self.rows[key] = tuple(_cell_of(getattr(entry, name)) for name in self._columns)
+        self.rows[key] = tuple(map(_cell_of, astuple(entry)))
         self._decoded[key] = entry
 
     def __delitem__(self, key: Any) -> None:
@@ -135,8 +138,10 @@ class Catalog:
         return (cell for row in rows for cell in row if isinstance(cell, str))
 
 
-def _value_of(cell: Any, kind: Any) -> Any:
-    return cell if kind in (int, str) else msgspec.json.decode(cell, type=kind)
+@functools.cache
+def _decoders_of(kind: type) -> list[Callable[[Any], Any]]:
+    columns = kind.__annotations__.values()
+    return [each if each in (int, str) else msgspec.json.Decoder(each).decode for each in columns]
 
 
 def _cell_of(value: Any) -> int | str:
@@ -145,12 +150,14 @@ def _cell_of(value: Any) -> int | str:
 
 def _checksum(rows: _Rows) -> int:
     """SQLite would not notice a flipped bit in a value."""
-    # The text is that of one JSON array of tables, but only a row of it is held at a time.
-    encode, checksum = json.JSONEncoder(separators=(",", ":")).encode, 0
+    # The text is that of one JSON array of tables, but only some rows of it are held at a time.
+    checksum = 0
     for number, name in enumerate(_TABLES):
         checksum = zlib.crc32(b"],[" if number else b"[[", checksum)
-        for place, row in enumerate(sorted(rows[name].values())):
-            checksum = zlib.crc32(b"," * (place > 0) + encode(row).encode(), checksum)
+        table = sorted(rows[name].values())
+        for start in range(0, len(table), _ROWS_AT_ONCE):
+            text = json.dumps(table[start : start + _ROWS_AT_ONCE], separators=(",", ":"))[1:-1]
+            checksum = zlib.crc32(b"," * (start > 0) + text.encode(), checksum)
     return zlib.crc32(b"]]", checksum)
 
 
