@@ -264,6 +264,8 @@ MATRIX = np.array([[item in basket for item in ITEMS] for basket in [*BASKETS, [
         scipy.sparse.coo_array,
         pd.DataFrame,
         lambda m: pd.DataFrame(m).astype("boolean").where(m),
+        lambda m: pd.DataFrame(m).astype("bool[pyarrow]").where(m),
+        lambda m: np.ma.array(np.ones_like(m), mask=~m),
         lambda m: pd.DataFrame(m).astype(pd.SparseDtype(bool, False)),
         lambda m: pd.DataFrame.sparse.from_spmatrix(scipy.sparse.csr_matrix(m * 1.0)),
     ],
@@ -294,6 +296,27 @@ def test_uuids_and_intervals_are_read_as_their_text():
     assert Read(files, basket_id="id", item="item").baskets == bag(["ac"])
     ages = pd.DataFrame({"age": pd.cut([5, 50, 200], [0, 18, 99])})
     assert Read(ages, layout="table").in_order == [["age=(0, 18]"], ["age=(18, 99]"], []]
+
+
+def test_rare_types_of_columns():
+    halves = pa.array(np.array([1, 0], np.float16))
+    hot = pa.table({"a": halves, "b": pa.array([0, 2**64 - 1], pa.uint64())})
+    assert Read(hot, layout="one-hot").in_order == [["a"], ["b"]]
+    rows = duckdb.sql("SELECT INTERVAL 1 DAY AS id, 7.00::DECIMAL(5, 2) AS item")
+    assert Read(rows, basket_id="id", item="item").in_order == [[7]]
+
+
+def test_text_that_is_not_utf8_matters_only_in_the_columns_in_use():
+    with contextlib.closing(sqlite3.connect("old.db")) as database, database:
+        database.execute("CREATE TABLE t AS SELECT 1 AS id, 'é' AS item, CAST(x'e9' AS TEXT) AS n")
+    assert Read("old.db", basket_id="id", item="item").in_order == [["é"]]
+    assert "not UTF-8" in str(refusal("old.db", basket_id="id", item="n"))
+    assert "half.jsonl" in str(refusal(saved('["\\ud800"]', "half.jsonl")))
+
+
+def test_parquet_with_more_columns_than_fit_is_refused():
+    pq.write_table(pa.table({f"p{n}": [True] for n in range(1500)}), "wide.parquet")
+    assert "1,500 columns" in str(refusal("wide.parquet", memory="48MB"))
 
 
 def test_polars_categories():

@@ -15,6 +15,8 @@ from streamfim.runtime.workspace import Workspace
 from streamfim.sets.recode import DROPPED
 from streamfim.store.vocabulary import Vocabulary, merge_vocabularies, positions_in
 
+_PARTS, _FEWEST_AT_ONCE = 8, 1 << 16
+
 
 def put_pairs(work: Workspace, pairs: Pairs) -> Stored[Vocabulary]:
     """Keep a tally of names, as a vocabulary whose labels are an item joined to a name."""
@@ -24,6 +26,7 @@ def put_pairs(work: Workspace, pairs: Pairs) -> Stored[Vocabulary]:
 def merge_pairs(work: Coordinator, tallies: Sequence[Stored[Vocabulary]], noun: str) -> Pairs:
     """The distinct pairs of all the tallies. It reserves the memory under the name `noun`."""
     merged = merge_vocabularies(work, tallies, noun)
+    work.reserve(noun, 3 * merged.labels.nbytes, f"Holding the {noun}")  # Also parted, and indexed.
     return Pairs.parted(merged.labels, merged.counts)
 
 
@@ -33,7 +36,12 @@ def choose_names(
     """By item, its most frequent name, or of several the first in order, or else its label."""
     items, names, counts = merge_pairs(work, tallies, "names")
     labels = labels.cast(pa.large_string())
-    owners = positions_in(labels, items)
+    # Hashing takes twice the size of the text, so it is done for a part of the items at a time.
+    step = len(items) // _PARTS + _FEWEST_AT_ONCE
+    owners = np.empty(len(items), np.uint32)
+    for start in range(0, len(items), step):
+        owners[start : start + step] = positions_in(labels, items[start : start + step])
+    del items
     order = to_numpy(pc.sort_indices(names))
     order = order[np.argsort(-counts[order], kind="stable")]
     named, firsts = np.unique(owners[order], return_index=True)

@@ -96,10 +96,11 @@ def is_number(kind: pa.DataType) -> bool:
 def as_bytes(cells: pa.Array) -> pa.Array:
     """Cells of any flat type as the bytes of their text. A null or NaN is empty, and 7.0 is 7."""
     if pa.types.is_floating(cells.type):
-        cells = cells.cast(pa.float64()) if cells.type == pa.float16() else cells
         whole = pc.and_(pc.equal(pc.floor(cells), cells), pc.less(pc.abs(cells), _EXACT_FLOATS))
         digits = cells.cast(pa.int64(), safe=False).cast(pa.string())
         cells = pc.if_else(pc.is_nan(cells), "", pc.if_else(whole, digits, cells.cast(pa.string())))
+    elif pa.types.is_decimal(cells.type):
+        cells = pc.replace_substring_regex(cells.cast(pa.string()), _NEEDLESS_ZEROS["point"], r"\1")
     elif pa.types.is_timestamp(cells.type):
         # The unit that a library chose is no part of the value.
         cells = pc.replace_substring_regex(cells.cast(pa.string()), r"\.0+(Z|[+-]\d+)?$", r"\1")

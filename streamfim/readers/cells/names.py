@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from streamfim.readers.cells.cleaning import JOINT, Cleaner, as_bytes, is_filled, joined
-from streamfim.runtime.arrays import to_arrow
+from streamfim.runtime.arrays import to_arrow, to_numpy
 from streamfim.sets.labels import LabelTable, texts_of
 
 
@@ -21,9 +21,14 @@ class Pairs(NamedTuple):
     @classmethod
     def parted(cls, pairs: pa.Array, counts: np.ndarray) -> "Pairs":
         """From texts that `joined` made."""
-        halves = pc.split_pattern(pairs, JOINT, max_splits=1).flatten()
-        firsts = np.arange(0, len(halves), 2)
-        return cls(halves.take(to_arrow(firsts)), halves.take(to_arrow(firsts + 1)), counts)
+        data, starts, stops = texts_of(pairs)
+        joints = starts + to_numpy(pc.find_substring(pairs, JOINT))
+        # The same bytes, seen as an item, a joint and a name in turn.
+        offsets = np.append(np.column_stack([starts, joints, joints + len(JOINT)]), stops[-1:])
+        buffers = [None, pa.py_buffer(offsets), pa.py_buffer(data)]
+        thirds = pa.Array.from_buffers(pa.large_binary(), 3 * len(pairs), buffers)
+        items = np.arange(0, len(thirds), 3)
+        return cls(thirds.take(to_arrow(items)), thirds.take(to_arrow(items + 2)), counts)
 
     def filled(self) -> "Pairs":
         """Those with both an item and a name."""

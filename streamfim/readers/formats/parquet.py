@@ -18,6 +18,8 @@ from streamfim.runtime.workspace import Workspace
 
 _PARQUET_BUFFER_BYTES = 1 << 16
 _FIRST_ROWS = 256
+# What Arrow holds for each column that is being read, besides its page.
+_COLUMN_READER_BYTES = 20 << 10
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,11 @@ def parquet_table(work: Workspace, path: Path) -> Table:
 
     def parts(numbers: Sequence[int]) -> Iterator[RowGroups]:
         sizes = rows * path.stat().st_size / max(1, rows.sum())
-        for groups in work.divide(sizes, 32 * block_bytes(work), 1):
+        jobs = work.divide(sizes, 32 * block_bytes(work), 1)
+        if (readers := _COLUMN_READER_BYTES * len(numbers)) > work.allowance // 2:
+            work.scratch.budget.require(readers, f"Reading {len(numbers):,} columns of Parquet")
+            jobs = [range(len(rows))]  # There is room for one task.
+        for groups in jobs:
             before, size = int(rows[: groups.start].sum()), int(sizes[groups].sum())
             yield RowGroups(path, groups, numbers, before, size)
 

@@ -29,6 +29,7 @@ def sqlite_table(work: Workspace, path: Path, reading: Reading) -> Iterator[Tabl
     ):
         names = [name for (name,) in cursor.execute(_TABLES)]
         table = choose_table(str(path), names, reading.table, "table")
+        database.text_factory = bytes  # Only the labels in use need be UTF-8.
         cursor.execute(f"SELECT * FROM {_quoted(table)}")
         columns = [column[0] for column in cursor.description]
 

@@ -124,7 +124,7 @@ class OneHot(Layout):
         if pa.types.is_boolean(values.type):
             return truths(values)
         if is_number(values.type) and not self.cleaner.missing:
-            return truths(pc.greater(values, 0))
+            return truths(pc.greater(values, to_arrow(np.zeros(1, np.uint8))[0]))
         texts, codes = distinct_texts(values, Cleaner(self.cleaner.missing, ignore_case=True))
         texts = texts.fill_null("")
         numbers = np.fmax(read_numbers(texts, "point"), read_numbers(texts, "comma"))

@@ -73,7 +73,9 @@ def _is_matrix(frame: pd.DataFrame, reading: Reading) -> bool:
 
 def _numbers(frame: pd.DataFrame) -> np.ndarray:
     matrix = frame.to_numpy()
-    return frame.to_numpy(float, na_value=0) if matrix.dtype.kind in "Of" else matrix
+    return (
+        np.where(pd.isna(matrix), 0, matrix).astype(float) if matrix.dtype.kind in "Of" else matrix
+    )
 
 
 def _batch(frame: pd.DataFrame) -> pa.RecordBatch:

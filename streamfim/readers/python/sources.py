@@ -42,7 +42,7 @@ def open_object(work: Workspace, source: Any, reading: Reading) -> Iterator[Open
         yield open_matrix(work, scipy_stretches(work, source), reading)
     elif isinstance(source, np.ndarray) and _is_one_hot(source, reading):
         _refuse_columns(reading, "A one-hot array")
-        matrix = np.asarray(source)
+        matrix = np.asarray(np.ma.filled(source, 0))
         stretches = (dense_stretch(matrix[rows]) for rows in row_ranges(work, matrix.shape))
         yield open_matrix(work, stretches, reading)
     elif isinstance(source, Iterable) and not isinstance(source, Mapping | bytes):

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from streamfim.errors import InputError
-from streamfim.readers.cells.cleaning import BadCellError, as_bytes
+from streamfim.readers.cells.cleaning import BadCellError, as_bytes, strings
 from streamfim.readers.source import block_bytes
 from streamfim.readers.tables.table import (
     INDEX_NAMES,
@@ -26,6 +26,8 @@ from streamfim.runtime.workspace import Workspace
 
 # Taking a column from a batch costs about as much as working through so many of its cells.
 _WORTHWHILE_ROWS = 1 << 14
+_BOOLEAN = pa.bool_()
+_STAND_INS = {pa.string_view().id: pa.large_string(), pa.float16().id: pa.float32()}
 
 
 @dataclass(frozen=True)
@@ -103,20 +105,22 @@ def _rows_per_block(work: Workspace, row_bytes: float, columns: int) -> int:
 
 
 def plain(column: pa.Array) -> pa.Array:
-    """A column without dictionaries or views, whose slices would drag all their data along.
+    """A column in a type that Arrow can compute with, and whose slices drag no other data along.
 
     A null in place of a list becomes an empty list.
     """
-    if pa.types.is_primitive(column.type):
+    if (kind := column.type) == _BOOLEAN:  # Wide tables are of these.
         return column
-    if pa.types.is_dictionary(column.type):
+    if kind.id in _STAND_INS:
+        return column.cast(_STAND_INS[kind.id])
+    if pa.types.is_interval(kind):
+        return strings("" if cell is None else str(cell) for cell in column.to_pylist())
+    if pa.types.is_dictionary(kind):
         return plain(column.dictionary).take(column.indices)
-    if is_list(column.type):
+    if is_list(kind):
         offsets = starts_of(to_numpy(column.value_lengths().fill_null(0)))
         return pa.LargeListArray.from_arrays(to_arrow(offsets), plain(column.flatten()))
-    if isinstance(column, pa.ExtensionArray):
-        return plain(column.storage)
-    return column.cast(pa.large_string()) if column.type == pa.string_view() else column
+    return plain(column.storage) if isinstance(column, pa.ExtensionArray) else column
 
 
 def sample_rows(columns: int) -> int:
@@ -135,7 +139,7 @@ def sample_of(batch: pa.RecordBatch | None) -> list[list[str]]:
 def _sample_of_column(column: pa.Array) -> list[str]:
     if pa.types.is_nested(column.type):
         return ["[]"] * len(column)
-    if pa.types.is_boolean(column.type):  # Wide tables are of these.
+    if pa.types.is_boolean(column.type):
         return list(map({True: "true", False: "false", None: ""}.__getitem__, column.to_pylist()))
     return [cell.decode(errors="replace").strip() for cell in as_bytes(plain(column)).to_pylist()]
 

@@ -111,9 +111,9 @@ def batch_of(name: str, columns: dict[int, str], rows: Sequence[Sequence]) -> pa
     """Python's rows as a batch. `columns` names the positions to take."""
     try:
         cells = [column_of(list(map(operator.itemgetter(position), rows))) for position in columns]
-    except TypeError as error:
+        return pa.record_batch(cells, names=list(columns.values()))
+    except (TypeError, UnicodeError) as error:
         raise InputError(f"{name}: {error}. Use text or integers.") from None
-    return pa.record_batch(cells, names=list(columns.values()))
 
 
 def _packed(batch: pa.RecordBatch) -> Values:
