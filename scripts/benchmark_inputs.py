@@ -1,7 +1,7 @@
 """Time every kind of source and of cleaning, from the source to a table of itemsets.
 
-The peer is the fastest pipeline that does the same: Polars reads and groups, and PyFIM mines.
-One-hot frames and matrices go to rusket as they are. WORDS choose the sources that are so named.
+The peer reads and groups with Polars and mines with PyFIM, or for one-hot sources with rusket.
+Ratios compare warm calls. The command's time includes its start-up. WORDS choose sources by name.
 
 python scripts/benchmark_inputs.py [--quick] [WORD...]
 """
@@ -31,6 +31,7 @@ import scipy.sparse
 from generate import basket_lists
 from timing import (
     DATA,
+    Measured,
     generated,
     load_lists,
     measure,
@@ -103,6 +104,11 @@ class Shop:
         """Baskets as a column of lists, so many of them `merged` into each."""
         return self.lines.group_by(pl.col("order") // merged).agg(column).sort("order")[[column]]
 
+    def write_days(self, folder: Path) -> None:
+        folder.mkdir(exist_ok=True)
+        for day, lines in enumerate(self.lists("name").iter_slices(200)):
+            (folder / f"{day:04}.csv").write_text("\n".join(lines["name"].list.join(",")))
+
     def file(self, name: str, write: Callable[[Path], Any]) -> Callable[[], Path]:
         return lambda: written(f"shop-{self.baskets}-{name}", write)
 
@@ -171,13 +177,24 @@ def split_lines(separator: str) -> Callable[[Any, int], Answer]:
     return pyfim(lambda path: [line.split(separator) for line in path.read_text().splitlines()])
 
 
+def read_days(folder: Path) -> list:
+    return [line.split(",") for path in folder.iterdir() for line in path.read_text().splitlines()]
+
+
+def frequent_items(path: Path, count: int) -> Answer:
+    # An empty basket keeps PyFIM from leaving out the items that are in every one.
+    found = fim.fpgrowth([[], *load_lists(path)], supp=-count, zmax=1)
+    return len(found), sum(row[1] for row in found)
+
+
 def read_sqlite(path: Path) -> pl.DataFrame:
     with contextlib.closing(sqlite3.connect(path)) as database:
         return pl.read_database('SELECT "order", sku FROM lines', database)
 
 
 def read_sheet(path: Path) -> pl.DataFrame:
-    header, *rows = python_calamine.load_workbook(path).get_sheet_by_index(0).to_python()
+    sheet = python_calamine.load_workbook(path).get_sheet_by_index(0, load_merged_cells=False)
+    header, *rows = sheet.to_python()
     return pl.DataFrame(rows, header, orient="row")
 
 
@@ -192,13 +209,10 @@ def basket_files(shop: Shop) -> Iterator[Case]:
     )
     yield Case("Basket file, names", shop.text("names.csv", "name", ","), {}, split_lines(","))
     long = shop.text("long.dat", "number", " ", merged=100)
-    yield Case("Basket file, 100 in each", long, {"max_length": 1}, pyfim_items, 0.001)
-
-
-def pyfim_items(path: Path, count: int) -> Answer:
-    # An empty basket keeps PyFIM from leaving out the items that are in every one.
-    found = fim.fpgrowth([[], *load_lists(path)], supp=-count, zmax=1)
-    return len(found), sum(row[1] for row in found)
+    yield Case("Basket file, a hundred in each", long, {"max_length": 1}, frequent_items)
+    yield Case(
+        "Basket files of 200 lines", shop.file("baskets", shop.write_days), {}, pyfim(read_days)
+    )
 
 
 def order_files(shop: Shop) -> Iterator[Case]:
@@ -268,16 +282,13 @@ def wide_files(shop: Shop) -> Iterator[Case]:
 
 
 def python_objects(shop: Shop) -> Iterator[Case]:
-    def attributes(frame: pd.DataFrame) -> pd.DataFrame:
-        return pd.get_dummies(frame)
-
     yield Case("Long, pandas", lambda: shop.lines.to_pandas(), LONG, polars(pl.from_pandas))
     yield Case("Long, Polars", lambda: shop.lines, LONG, polars(lambda frame: frame))
-    relation = lambda: duckdb.from_arrow(shop.lines.to_arrow())  # noqa: E731
+    relation = functools.partial(duckdb.from_arrow, shop.lines.to_arrow())
     yield Case("Long, DuckDB", relation, LONG, polars(lambda rows: rows.pl()))
-    for column, kind in (("number", "integers"), ("name", "strings")):
-        lists = lambda column=column: shop.lists(column)[column].to_list()  # noqa: E731
-        yield Case(f"Lists of {kind}", lists, {}, pyfim(lambda lists: lists))
+    loaded = pyfim(lambda lists: lists)
+    yield Case("Lists of integers", lambda: shop.lists("number")["number"].to_list(), {}, loaded)
+    yield Case("Lists of strings", lambda: shop.lists("name")["name"].to_list(), {}, loaded)
     column = pyfim(lambda frame: frame["sku"].to_list())
     yield Case("Lists in a Polars column", lambda: shop.lists("sku"), {}, column)
     yield Case("One-hot, pandas", lambda: shop.one_hot, {}, by_rusket())
@@ -287,7 +298,7 @@ def python_objects(shop: Shop) -> Iterator[Case]:
     yield Case("One-hot, SciPy", lambda: shop.matrix, {}, by_rusket())
     table = {"layout": "table"}
     yield Case(
-        "Table, pandas", lambda: shop.survey().to_pandas(), table, by_rusket(attributes), 0.1
+        "Table, pandas", lambda: shop.survey().to_pandas(), table, by_rusket(pd.get_dummies), 0.1
     )
 
 
@@ -296,7 +307,7 @@ def cases(shop: Shop) -> Iterator[Case]:
         yield from family(shop)
 
 
-def run_mine(path: Path, options: dict[str, Any], out: Path, piped: bool = False) -> Any:
+def run_mine(path: Path, options: dict[str, Any], out: Path, piped: bool = False) -> Measured:
     """The whole command, within 512MB."""
     flags = Choice("", {k: v if v is True else str(v) for k, v in options.items()}).as_flags()
     source = shlex.quote(str(path))

@@ -144,6 +144,10 @@ def test_the_most_frequent_name_is_shown(plan):
     assert found.names == {"A": "Tea", "B": "Cup", "C": "C", "D": "Pot"}
 
 
+def test_a_column_with_no_names_leaves_the_labels():
+    assert Read(saved("id,item,name\n1,A,\n"), item_name="name", **LONG).names == {"A": "A"}
+
+
 @plans
 @pytest.mark.parametrize("lookup", [None, "lookup.csv"])
 def test_a_level_replaces_its_items(plan, lookup):

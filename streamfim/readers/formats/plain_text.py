@@ -5,7 +5,7 @@ import re
 
 from streamfim.query.reading import Reading
 from streamfim.readers.cells.cleaning import Cleaner
-from streamfim.readers.formats.delimited import delimited_table, head_rows
+from streamfim.readers.formats.delimited import delimited_table
 from streamfim.readers.formats.lines import Lines
 from streamfim.readers.guessing.advice import list_mark, unclear_lines, unclear_lists
 from streamfim.readers.guessing.shapes import (
@@ -16,6 +16,7 @@ from streamfim.readers.guessing.shapes import (
 )
 from streamfim.readers.source import Opened
 from streamfim.readers.tables.table import SAMPLE_ROWS, Table
+from streamfim.readers.text.rows import head_rows
 from streamfim.readers.text.separators import WHOLE_LINES, find_separator, separated_by
 from streamfim.readers.text.texts import Text
 from streamfim.runtime.workspace import Workspace

@@ -3,7 +3,6 @@
 import codecs
 import contextlib
 import math
-import re
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -12,14 +11,10 @@ from typing import Any, BinaryIO
 
 import pyarrow as pa
 
-from streamfim.errors import InputError
-from streamfim.readers.cells.cleaning import NOT_UTF8
 from streamfim.readers.paths import (
-    SIGNATURE_BYTES,
     STANDARD_INPUT,
     name_of,
     reading_file,
-    signed_format,
     suffix_of,
 )
 from streamfim.readers.source import block_bytes
@@ -30,33 +25,18 @@ from streamfim.readers.text.blocks import (
     FileRange,
     Span,
     StreamBlock,
-    after_last_line,
     count_lines,
     cut_blocks,
 )
+from streamfim.readers.text.head import checked_head, read_head
 from streamfim.readers.text.streams import Rewound, next_bytes, open_bytes
 from streamfim.runtime.scratch import Values
 from streamfim.runtime.workspace import Workspace
 
 EVERYTHING = range(sys.maxsize)
 
-_HEAD_BYTES, _HEAD_LINES, _LONGEST_HEAD_BYTES = 1 << 16, 8, 4 << 20
 _TAIL_BYTES = 1 << 12
 _SMALLEST_RANGE_BYTES, _LARGEST_RANGE_BYTES = 1 << 20, 256 << 20
-_NO_TEXT = {
-    rb"(?s).{257}ustar(\0|  \0)": "is a tar archive. Unpack it, and name the folder.",
-    rb"PK\x03\x04": "is a zip archive. Unpack it, or if it is a workbook, name it .xlsx.",
-    rb"\xfd7zXZ|7z\xbc\xaf|Rar!\x1a|\x04\x22\x4d\x18": "is packed. Unpack it, or use gzip or zstd.",
-    rb"\xd0\xcf\x11\xe0": "is an old or locked Excel workbook. Save it as .xlsx or as CSV.",
-    rb"\xff\xfe\0\0|\0\0\xfe\xff": "is UTF-32 text. Add --encoding utf-32.",
-    rb"\xff\xfe|\xfe\xff": "is UTF-16 text. Add --encoding utf-16.",
-    rb"([^\0]\0){4}": "looks like UTF-16 text. Add --encoding utf-16-le.",
-    rb"(\0[^\0]){4}": "looks like UTF-16 text. Add --encoding utf-16-be.",
-    rb"(?s).*\0[\x01-\x08]|\0\0\0\0": "is not text, nor in a known format. Export it as CSV.",
-    rb"(?i)(%.*\n|\s)*@relation\s": "is in Weka's ARFF format. Save it from Weka as CSV.",
-    rb"(?i)\s*<(\?xml|!doctype|html)": "is HTML or XML. Export the data as CSV.",
-    rb"```": "starts with a Markdown code fence. Remove the lines with ```.",
-}
 
 
 @dataclass
@@ -118,7 +98,7 @@ def _row_end(work: Workspace, file: BinaryIO, start: int, step: int, cut: Cut) -
     """The end of a row that is at least `step` bytes after the start of another."""
     if cut == BY_LINES:
         file.seek(start + step)
-        while (rest := file.readline(_HEAD_BYTES)) and not rest.endswith(b"\n"):
+        while (rest := file.readline(_TAIL_BYTES)) and not rest.endswith(b"\n"):
             pass
         return file.tell()
     # Only by reading from a row's start can one tell whether a line break is inside quotes.
@@ -139,12 +119,8 @@ def open_text(path: Path, encoding: str, part: range = EVERYTHING) -> Iterator[T
             text.wanted = range(
                 *(_decoded_size(path, n, encoding) for n in (part.start, part.stop))
             )
-        if (
-            encoding == "utf-8"
-            and not unpacked.compression
-            and path != STANDARD_INPUT
-            and path.is_file()
-        ):
+        as_it_lies = encoding == "utf-8" and not unpacked.compression
+        if as_it_lies and path != STANDARD_INPUT and path.is_file():
             text.plain = path
         yield text
 
@@ -152,9 +128,9 @@ def open_text(path: Path, encoding: str, part: range = EVERYTHING) -> Iterator[T
 def text_of_stream(name: str, stream: Any) -> Text:
     """Read the first lines of a stream of UTF-8."""
     with reading_file(name):
-        first, whole = _read_head(stream := Rewound(b"", stream))
+        first, whole = read_head(stream := Rewound(b"", stream))
     text = first.removeprefix(codecs.BOM_UTF8)
-    head = _checked_head(name, text, whole)
+    head = checked_head(name, text, whole)
     return Text(name, head, whole, Rewound(text, stream), len(first) - len(text))
 
 
@@ -169,27 +145,3 @@ def _decoded_size(path: Path, size: int, encoding: str) -> int:
     decoder = codecs.getincrementaldecoder(encoding)()
     with open_bytes(path) as stream, reading_file(path):
         return sum(len(decoder.decode(each).encode()) for each in next_bytes(stream, size))
-
-
-def _read_head(stream: Any) -> tuple[bytes, bool]:
-    """The first bytes, and whether they are all."""
-    head, asked = stream.read(_HEAD_BYTES), _HEAD_BYTES
-    while len(head) == asked < _LONGEST_HEAD_BYTES and count_lines(head) < _HEAD_LINES:
-        head, asked = head + stream.read(asked), 2 * asked
-    return head, len(head) < asked
-
-
-def _checked_head(name: str, head: bytes, whole: bool) -> bytes:
-    """The whole lines among the first bytes, once it is clear that they are text."""
-    if known := signed_format(head):
-        raise InputError(f"{name} holds {known}. Save that as a file of its own, and name it.")
-    for signature, advice in _NO_TEXT.items():
-        # ARFF may open with any length of comments.
-        if re.match(signature, head if b"@relation" in signature else head[:SIGNATURE_BYTES]):
-            raise InputError(f"{name} {advice}")
-    try:
-        _, size = codecs.utf_8_decode(head, "strict", whole)
-    except UnicodeDecodeError as error:
-        line = count_lines(head[: error.start]) + 1
-        raise InputError(f"{name}, line {line}: {NOT_UTF8}") from None
-    return head if whole else head[: after_last_line(bytearray(head), size) or size]
