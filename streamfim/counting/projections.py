@@ -20,18 +20,16 @@ from streamfim.runtime.arrays import cut, starts_of
 from streamfim.runtime.jit import kernel
 from streamfim.runtime.scratch import Stored
 from streamfim.runtime.workspace import Workspace
-from streamfim.sets.merge import merge_runs, take_all
+from streamfim.sets.merge import merge_runs, rows_of_key, take_all
 from streamfim.sets.recode import DROPPED
 from streamfim.sets.rows import ITEM_BYTES, ROW_BYTES, Parts, Sets, allocate, between, lengths_of
 from streamfim.sets.runs import (
     ROWS,
     Run,
     StoredRun,
-    gather,
     key_sizes,
     overlap,
     read_keys,
-    slice_bytes,
 )
 from streamfim.sets.sink import store
 from streamfim.store.baskets import Chunk
@@ -123,20 +121,13 @@ def projection_chunks(
     if rank < stored.head:
         partners = Partners(read_pairs(stored.pairs, range(rank, rank + 1)), counts[rank:])
         return list(map(Chunk, work.flat_map(_rows_from_masks, stored.masks, rank, partners)))
-    runs = [run for run in stored.rows if rank in run.keys]
-    jobs = work.divide(slice_bytes(runs, rank, ROWS), work.memory / 4, jobs_each=1)
-    parts = work.flat_map(_rows_of_rank, [runs[job.start : job.stop] for job in jobs], rank)
-    return list(map(Chunk, parts))
+    return list(map(Chunk, rows_of_key(work, stored.rows, rank)))
 
 
 def _rows_from_masks(work: Workspace, chunk: Stored[Masks], rank: int, partners: Partners) -> Parts:
     masks = cut_projections(work, [chunk], range(rank, rank + 1), partners, 0)
     assert masks is not None, "there is always room for one chunk"
     return store(work, rows_of(masks, partners.pairs).sets)
-
-
-def _rows_of_rank(work: Workspace, runs: list[StoredRun], rank: int) -> Parts:
-    return store(work, gather(runs, range(rank, rank + 1)).sets)
 
 
 def _project_chunks(

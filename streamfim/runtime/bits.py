@@ -128,6 +128,23 @@ def and_count(typing: Any, words: Any, out: Any, left: Any, right: Any, width: A
 
 
 @intrinsic
+def rank_block(typing: Any, words: Any, out: Any, block: Any, size: Any) -> Any:
+    """For each of the 8 words at `block`, store at `out` how many of the first `size` are less."""
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        out, block = (_block_at(context, builder, signature, [args[0], at]) for at in args[1:3])
+        own = builder.load(block, align=8)
+        ranks = cgutils.alloca_once_value(builder, own.type(None))
+        with cgutils.for_range(builder, args[3]) as loop:
+            other = builder.load(_address(context, builder, signature, [args[0], loop.index], 1))
+            less = builder.zext(builder.icmp_signed("<", _splat(builder, other, 8), own), own.type)
+            builder.store(builder.add(builder.load(ranks), less), ranks)
+        builder.store(builder.load(ranks), out, align=8)
+
+    return types.none(words, types.int64, types.int64, types.int64), lower
+
+
+@intrinsic
 def swap_bits(typing: Any, words: Any, first: Any, second: Any, shift: Any, bits: Any) -> Any:
     """In 8 words at each position, swap the second's `bits` with those `shift` up in the first."""
 

@@ -1,6 +1,7 @@
-"""Merging runs, when they are so many that reading a range of keys would be mostly overhead.
+"""Merging runs: all their rows of one key, or fewer and longer runs.
 
-Both the runs and the ranges grow with the input. Without this, time would grow with its square.
+Both the runs and the ranges of keys grow with the input. Unless the runs were merged, reading the
+ranges would be mostly overhead, and time would grow with the square of the input.
 """
 
 from collections import deque
@@ -11,7 +12,18 @@ import numpy as np
 from streamfim.runtime.arrays import cut
 from streamfim.runtime.jit import kernel, unsigned
 from streamfim.runtime.workspace import Workspace
-from streamfim.sets.runs import Layout, StoredRun, key_bytes, overlap, read_keys, slice_bytes
+from streamfim.sets.rows import Parts
+from streamfim.sets.runs import (
+    ROWS,
+    Layout,
+    StoredRun,
+    gather,
+    key_bytes,
+    overlap,
+    read_keys,
+    slice_bytes,
+)
+from streamfim.sets.sink import store
 
 # Merging this much takes about as long as one more read of a run does.
 _SMALLEST_READ_BYTES = 384 << 10
@@ -38,6 +50,17 @@ def take_all(lists: list[list[StoredRun]]) -> list[StoredRun]:
     for each in lists:
         each.clear()
     return runs
+
+
+def rows_of_key(work: Workspace, runs: Sequence[StoredRun], key: int) -> Parts:
+    """All the rows that have one key, however many."""
+    runs = [run for run in runs if key in run.keys]
+    jobs = work.divide(slice_bytes(runs, key, ROWS), work.memory / 4, jobs_each=1)
+    return work.flat_map(_store_key, [runs[job.start : job.stop] for job in jobs], key)
+
+
+def _store_key(work: Workspace, runs: list[StoredRun], key: int) -> Parts:
+    return store(work, gather(runs, range(key, key + 1)).sets)
 
 
 def _depth(runs: Sequence[StoredRun]) -> float:

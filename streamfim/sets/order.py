@@ -7,14 +7,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamfim.runtime.bits import bit_length
+from streamfim.runtime.bits import bit_length, rank_block
 from streamfim.runtime.jit import helper, kernel, signed, unsigned
 from streamfim.sets.rows import Sets, row_of, take
 
 # The row numbers and keys, both twice, and the stack of unsorted ranges.
 SORT_BYTES_PER_ROW = 32
 
-_SMALL_RANGE = 24
+# A range this small is ranked, with each key's place in its lowest bits.
+_PLACE_BITS = 7
+_SMALL_RANGE = 1 << _PLACE_BITS
+_KEY_BITS = 63 - _PLACE_BITS
 _RADIX_BITS = 11
 _COUNT_DEPTH, _LENGTH_DEPTH, _ITEM_DEPTH = 0, 1, 2
 
@@ -38,6 +41,7 @@ class _Keyed(NamedTuple):
 class _Room(NamedTuple):
     spare: _Keyed
     buckets: np.ndarray
+    ranking: np.ndarray  # For a small range: its keys, their ranks, and its rows.
     stack: np.ndarray  # Unsorted ranges: start, stop, depth, and whether their keys are in place.
 
 
@@ -48,6 +52,7 @@ def sorted_rows(sets: Sets, order: Order) -> np.ndarray:
     room = _Room(
         spare=_Keyed(np.empty(size, np.uint32), np.empty(size, np.int64)),
         buckets=np.empty(2**_RADIX_BITS + 1, np.uint32),
+        ranking=np.zeros(3 * _SMALL_RANGE, np.int64),
         stack=np.empty((size // 2 + 1, 4), np.uint32),
     )
     _sort(sets, order, (int(sets.items.max(initial=0)) + 1).bit_length(), keyed, room)
@@ -74,7 +79,7 @@ def _key(sets: Sets, row: int, depth: int, order: Order, item_bits: int) -> int:
     start, stop = signed(sets.offsets[row]), signed(sets.offsets[row + 1])
     if depth == _LENGTH_DEPTH:
         return stop - start if order.by_length else 0
-    packed = 63 // item_bits
+    packed = _KEY_BITS // item_bits
     start += (depth - _ITEM_DEPTH) * packed
     present = min(packed, stop - start)
     key = 0
@@ -93,13 +98,16 @@ def _push(stack: np.ndarray, top: int, start: int, stop: int, depth: int, keyed:
 
 
 @helper
-def _insertion_sort(rows: np.ndarray, keys: np.ndarray) -> None:
-    for unsorted in range(1, len(rows)):
-        row, key, place = rows[unsorted], keys[unsorted], unsorted
-        while place > 0 and keys[place - 1] > key:
-            rows[place], keys[place] = rows[place - 1], keys[place - 1]
-            place -= 1
-        rows[place], keys[place] = row, key
+def _rank(rows: np.ndarray, keys: np.ndarray, low: int, ranking: np.ndarray) -> None:
+    """Sort a small range by counting the smaller keys, which takes no branch."""
+    ranks, old_rows = ranking[_SMALL_RANGE:], ranking[2 * _SMALL_RANGE :]
+    for place in range(len(rows)):
+        ranking[place], old_rows[place] = keys[place] - low << _PLACE_BITS | place, rows[place]
+    for block in range(0, len(rows), 8):
+        rank_block(ranking, _SMALL_RANGE + block, block, len(rows))
+    for place in range(len(rows)):
+        rank = unsigned(ranks[place])
+        rows[rank], keys[rank] = old_rows[place], (ranking[place] >> _PLACE_BITS) + low
 
 
 @helper
@@ -123,7 +131,7 @@ def _distribute(
 
 @kernel
 def _sort(sets: Sets, order: Order, item_bits: int, keyed: _Keyed, room: _Room) -> None:
-    spare, buckets, stack = room
+    spare, buckets, ranking, stack = room
     top = _push(stack, 0, 0, len(keyed.rows), _COUNT_DEPTH, False)
     while top:
         top -= 1
@@ -136,18 +144,18 @@ def _sort(sets: Sets, order: Order, item_bits: int, keyed: _Keyed, room: _Room) 
         low = high = keys[0]
         for position in range(len(keys)):
             low, high = min(low, keys[position]), max(high, keys[position])
-        if low == high:
+        spread = unsigned(high) - unsigned(low)
+        if not spread:
             if depth < _ITEM_DEPTH or low & (1 << item_bits) - 1:
                 top = _push(stack, top, start, stop, depth + 1, False)
-        elif len(rows) <= _SMALL_RANGE:
-            _insertion_sort(rows, keys)
+        elif len(rows) <= _SMALL_RANGE and bit_length(spread) <= _KEY_BITS:
+            _rank(rows, keys, low, ranking)
             first = 0
             for position in range(1, len(keys) + 1):
                 if position == len(keys) or keys[position] != keys[first]:
                     top = _push(stack, top, start + first, start + position, depth, True)
                     first = position
         else:
-            spread = unsigned(high) - unsigned(low)
             shift = max(0, bit_length(spread) - min(_RADIX_BITS, bit_length(len(rows))))
             ends = buckets[: signed(spread >> unsigned(shift)) + 2]
             _distribute(rows, keys, spare, low, shift, ends)

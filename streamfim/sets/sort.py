@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from streamfim.runtime.scratch import Stored
 from streamfim.runtime.workspace import SMALLEST_JOB_BYTES, Workspace
 from streamfim.sets.merge import merge_runs
-from streamfim.sets.order import SORT_BYTES_PER_ROW, Order, ranges_of, sort_sets
+from streamfim.sets.order import RESULT_ORDER, SORT_BYTES_PER_ROW, Order, ranges_of, sort_sets
 from streamfim.sets.rows import (
     ITEM_BYTES,
     ROW_BYTES,
@@ -24,15 +25,20 @@ from streamfim.sets.runs import ROWS, StoredRun, gather, group_by_key
 from streamfim.sets.sink import store
 
 _SAMPLES_PER_RANGE = 64
-_ROW_WEIGHT = (2 * ROW_BYTES + SORT_BYTES_PER_ROW) // (2 * ITEM_BYTES)
 # Ranges of about this size sort within the processor's cache.
-_FASTEST_RANGE_BYTES = 8 << 20
+FASTEST_RANGE_BYTES = 8 << 20
+
+
+class InResultOrder(list):
+    """Parts that came about in `RESULT_ORDER`, and need no sorting into it."""
 
 
 def sort_parts(work: Workspace, parts: Parts, order: Order) -> Parts:
     """All the rows in order. Equal rows keep their order, and all must fit in one task."""
-    size = _sorting_bytes(parts)
-    fastest = min(size // _FASTEST_RANGE_BYTES, 16 * work.workers)
+    if isinstance(parts, InResultOrder) and order == RESULT_ORDER:
+        return list(parts)
+    size = sorting_bytes(row_count(parts), sum(part.size("items") for part in parts))
+    fastest = min(size // FASTEST_RANGE_BYTES, 16 * work.workers)
     shared = work.workers if size > 8 * SMALLEST_JOB_BYTES else 1
     ranges = min(max(math.ceil(size / (work.memory / 2)), fastest, shared), row_count(parts))
     if ranges < 2:
@@ -42,12 +48,21 @@ def sort_parts(work: Workspace, parts: Parts, order: Order) -> Parts:
     share = ranges * _SAMPLES_PER_RANGE / loaded_bytes(parts)
     sample = sort_sets(concatenate(work.map(_sample, groups, share)), order)
     splitters = take(sample, np.arange(1, ranges) * (len(sample.counts) - 1) // ranges)
-    runs = merge_runs(work, work.map(_scatter_by_range, groups, splitters, order), ROWS)
+    runs = scatter_by_range(work, parts, splitters, order)
     return work.flat_map(_sort_range, range(ranges), runs, order)
 
 
-def _sorting_bytes(parts: Sequence[Stored[Sets]]) -> int:
-    return 2 * loaded_bytes(parts) + SORT_BYTES_PER_ROW * row_count(parts)
+def sorting_bytes(rows: Any, items: Any) -> Any:
+    """What it takes to sort so many rows with so many items in all: numbers, or arrays of them."""
+    return (2 * ROW_BYTES + SORT_BYTES_PER_ROW) * rows + 2 * ITEM_BYTES * items
+
+
+def scatter_by_range(
+    work: Workspace, parts: Parts, splitters: Sets, order: Order
+) -> list[StoredRun]:
+    """Runs in which a row's key is the number of the sorted `splitters` that come before it."""
+    groups = work.group(parts, work.memory / 6, jobs_each=2)
+    return merge_runs(work, work.map(_scatter, groups, splitters, order), ROWS)
 
 
 def _sort_in_memory(work: Workspace, parts: Parts, order: Order) -> Parts:
@@ -62,13 +77,13 @@ def _sample(work: Workspace, parts: Sequence[Stored[Sets]], share: float) -> Set
         rows = len(sets.counts)
         random = np.random.default_rng(rows + len(sets.items))
         size = min(rows, math.ceil(part.loaded_bytes * share))
-        weights = sets.offsets + np.arange(rows + 1) * _ROW_WEIGHT
+        weights = sorting_bytes(np.arange(rows + 1), sets.offsets.astype(np.int64))
         chosen = np.searchsorted(weights, random.integers(weights[-1] or 1, size=size), "right") - 1
         samples.append(take(sets, chosen))
     return concatenate(samples)
 
 
-def _scatter_by_range(
+def _scatter(
     work: Workspace, parts: Sequence[Stored[Sets]], splitters: Sets, order: Order
 ) -> StoredRun:
     sets, ranges = load_all(parts), len(splitters.counts) + 1

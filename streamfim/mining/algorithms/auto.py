@@ -11,7 +11,7 @@ from streamfim.store.baskets import Baskets
 
 
 def auto(work: Workspace, baskets: Baskets, method: Method, watch: Watch) -> Parts:
-    """The itemsets of any kind, in no order."""
+    """The itemsets of any kind."""
     if watch.limits.kind == BORDER:
         from streamfim.mining.levelwise.border import negative_border
 

@@ -49,7 +49,7 @@ class _Vertical(NamedTuple):
 
 
 def eclat(work: Workspace, baskets: Baskets, method: Method, watch: Watch) -> Parts:
-    """All the frequent itemsets, in no order."""
+    """All the frequent itemsets."""
     families = search_baskets(work, baskets, Search(search_lists, method.pair_counter, watch))
     return itemsets_of(work, families, watch)
 

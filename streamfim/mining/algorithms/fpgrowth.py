@@ -53,7 +53,7 @@ class _Tree(NamedTuple):
 
 
 def fpgrowth(work: Workspace, baskets: Baskets, method: Method, watch: Watch) -> Parts:
-    """All the frequent itemsets, in no order."""
+    """All the frequent itemsets."""
     families = _search_one_tree(work, baskets, watch)
     if families is None:
         search = Search(search_trees, method.pair_counter, watch)

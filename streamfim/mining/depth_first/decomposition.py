@@ -23,7 +23,8 @@ from streamfim.counting.projections import (
 )
 from streamfim.counting.ranking import rank_items
 from streamfim.mining.depth_first.dominance import drop_dominated
-from streamfim.mining.depth_first.families import admit, expand_families, forget
+from streamfim.mining.depth_first.families import admit, forget
+from streamfim.mining.depth_first.listing import list_in_order
 from streamfim.mining.depth_first.projection import Projections, Searcher, allocate_path
 from streamfim.mining.levelwise.levels import frequent_pairs
 from streamfim.mining.limits import ALL, MAXIMAL
@@ -95,10 +96,10 @@ def search_baskets(work: Workspace, baskets: Baskets, search: Search) -> Parts:
 
 
 def itemsets_of(work: Workspace, families: Parts, watch: Watch) -> Parts:
-    """The rows of the result, in no order."""
+    """The rows of the result."""
     with work.step("expand" if watch.limits.kind == ALL else "drop dominated"):
         watch.settle(work, families)
-        finish = expand_families if watch.limits.kind == ALL else drop_dominated
+        finish = list_in_order if watch.limits.kind == ALL else drop_dominated
         return finish(work, families, watch)
 
 
