@@ -197,6 +197,7 @@ def test_rounded_supports_give_no_wrong_number_of_baskets():
     ("row", "message"),
     [
         ("[1],[1],1,1,1,1", "an item twice"),
+        ("[1],[2],1", "line 3: the row has 3 cells"),
         ("[1],2,1,1,1,1", "line 3 has no consequent such as"),
         ("[1],[2],1.5,1,1,1", "line 3 has no whole count"),
         ("[1],[x],1,1,1,1", "all of text or all of integers"),

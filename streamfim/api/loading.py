@@ -33,5 +33,5 @@ def load(path: Any, table: str | None = None, **options: Any) -> Itemsets | Rule
         loaded = load_table(work, path, table)
     if isinstance(loaded, RuleTable):
         return Rules(run, loaded)
-    query: Any = ItemsetQuery(**loaded.about["query"]) if "query" in loaded.about else None
+    query = ItemsetQuery.among(loaded.about["query"]) if "query" in loaded.about else None
     return Itemsets(run, loaded, query, None)

@@ -25,8 +25,17 @@ from streamfim.runtime.arrays import cut, starts_of
 from streamfim.runtime.jit import kernel, signed
 from streamfim.runtime.scratch import Stored, Values
 from streamfim.runtime.workspace import Workspace
-from streamfim.sets.index import find_rows, hashes_of, index_rows
-from streamfim.sets.rows import Parts, Sets, lengths_of, load_all, loaded_bytes, row_count, row_of
+from streamfim.sets.index import ABSENT, Index, find, find_rows, hash_items, hashes_of, index_rows
+from streamfim.sets.rows import (
+    Parts,
+    Sets,
+    from_lengths,
+    lengths_of,
+    load_all,
+    loaded_bytes,
+    row_count,
+    row_of,
+)
 from streamfim.sets.runs import StoredRun, gather, group_by_key
 
 # Indexing rules holds this many times their size.
@@ -35,10 +44,22 @@ _PARTITIONS_PER_WORKER = 8
 
 
 class _Judged(NamedTuple):
-    """Rules as a search takes them. `roots` has a node for each item of their antecedents."""
+    """Rules as a search takes them. A consequent is known by its first row among the rivals'."""
 
     antecedents: Sets
-    roots: np.ndarray
+    consequents: np.ndarray
+    confidences: np.ndarray
+
+
+class _Rivals(NamedTuple):
+    """A trie of antecedents, with a root for each of the `pairs` of a consequent and a first item.
+
+    By node, it has the length and the confidence of the rule that ends there.
+    """
+
+    pairs: Index
+    trie: Trie
+    lengths: np.ndarray
     confidences: np.ndarray
 
 
@@ -80,11 +101,14 @@ def _judge_partition(
         sizes = np.array([part.loaded_bytes for part in waiting])
         taken = len(cut(sizes, work.memory / _INDEXING_FACTOR)[0])
         first = load_all(waiting[:taken])
-        rivals = _Rivals(first, item_count)
-        kept.append(work.put(Values(first.counts[CONSEQUENT::ROWS_PER_RULE][rivals.spare(first)])))
-        later = (part.load() for part in waiting[taken:])
-        spared = (rules_where(rules, rivals.spare(rules)) for rules in later)
-        waiting = [work.put(rules) for rules in spared if len(rules.counts)]
+        index, consequents = index_rows(sides_of(first, CONSEQUENT))
+        rivals = _rivals_among(judged := _as_judged(first, consequents))
+        numbers = first.counts[CONSEQUENT::ROWS_PER_RULE]
+        kept.append(work.put(Values(numbers[_spared(judged, rivals, item_count)])))
+        later, waiting = waiting[taken:], []
+        for rules in (part.load() for part in later):
+            judged = _as_judged(rules, find_rows(index, sides_of(rules, CONSEQUENT)))
+            waiting += store_rules(work, rules_where(rules, _spared(judged, rivals, item_count)))
     return kept
 
 
@@ -97,53 +121,48 @@ def _keep_marked(
     return store_rules(work, rules_where(rules, marks[first % 8 :][:size].view(bool)))
 
 
-class _Rivals:
-    """A trie of antecedents, with a root for each pair of a consequent and a first item."""
+def _as_judged(rules: Sets, consequents: np.ndarray) -> _Judged:
+    return _Judged(
+        sides_of(rules, ANTECEDENT), consequents.astype(np.uint32), confidences_of(rules)
+    )
 
-    def __init__(self, rules: Sets, item_count: int) -> None:
-        self._item_count = item_count
-        self._consequents, consequents = index_rows(sides_of(rules, CONSEQUENT))
-        paths = rarest_first(sides_of(rules, ANTECEDENT))
-        starts = paths.offsets[:-1]
-        pairs = consequents.astype(np.int64) << 32 | paths.items[starts]
-        self._pairs, paths.items[starts] = np.unique(pairs, return_inverse=True)
-        self._trie, nodes = build_trie(paths, len(self._pairs))
-        # A node at which no rule ends has a confidence that beats none.
-        self._lengths = np.zeros(len(self._trie.items), np.uint32)
-        self._confidences = np.full(len(self._trie.items), -1.0)
-        self._lengths[nodes], self._confidences[nodes] = lengths_of(paths), confidences_of(rules)
 
-    def spare(self, rules: Sets) -> np.ndarray:
-        """By rule, whether it has no rival here."""
-        antecedents = sides_of(rules, ANTECEDENT)
-        consequents = find_rows(self._consequents, sides_of(rules, CONSEQUENT))
-        pairs = np.repeat(consequents << 32, lengths_of(antecedents)) | antecedents.items
-        places = np.searchsorted(self._pairs[:-1], pairs)
-        roots = self._trie.roots[places] * (self._pairs[places] == pairs)
-        judged = _Judged(antecedents, roots, confidences_of(rules))
-        present, spared = np.zeros(self._item_count, bool), np.ones(len(consequents), bool)
-        _find_rivals(judged, self._trie, self._lengths, self._confidences, present, spared)
-        return spared
+def _rivals_among(rules: _Judged) -> _Rivals:
+    paths = rarest_first(rules.antecedents)
+    starts = paths.offsets[:-1]
+    pairs = np.column_stack([rules.consequents, paths.items[starts]]).ravel()
+    index, paths.items[starts] = index_rows(from_lengths(np.full(len(starts), 2), pairs))
+    trie, nodes = build_trie(paths, len(starts))
+    # A node at which no rule ends has a confidence that beats none.
+    lengths, confidences = np.zeros(len(trie.items), np.uint32), np.full(len(trie.items), -1.0)
+    lengths[nodes], confidences[nodes] = lengths_of(paths), rules.confidences
+    return _Rivals(index, trie, lengths, confidences)
+
+
+def _spared(rules: _Judged, rivals: _Rivals, item_count: int) -> np.ndarray:
+    """By rule, whether none of these is its rival."""
+    spared = np.empty(len(rules.consequents), bool)
+    _find_rivals(rules, rivals, np.zeros(item_count, bool), np.empty(2, np.uint32), spared)
+    return spared
 
 
 @kernel
 def _find_rivals(
-    judged: _Judged,
-    trie: Trie,
-    lengths: np.ndarray,
-    confidences: np.ndarray,
-    present: np.ndarray,
-    spared: np.ndarray,
+    rules: _Judged, rivals: _Rivals, present: np.ndarray, pair: np.ndarray, spared: np.ndarray
 ) -> None:
-    offsets = judged.antecedents.offsets
     for rule in range(len(spared)):
-        items = row_of(judged.antecedents, rule)
+        items, beaten = row_of(rules.antecedents, rule), False
         mark(present, items, True)
-        for position in range(offsets[rule], offsets[rule + 1]):
-            node = signed(judged.roots[position])
-            stop = signed(trie.ends[node])
-            while node < stop and spared[rule]:
-                shorter = lengths[node] < len(items)
-                spared[rule] = not (shorter and confidences[node] >= judged.confidences[rule])
-                node = next_inside(trie, present, node + 1, stop)
+        for position in range(len(items)):
+            pair[0], pair[1] = rules.consequents[rule], items[position]
+            root = find(rivals.pairs, pair, hash_items(pair))
+            node = 0 if root == ABSENT else signed(rivals.trie.roots[root])
+            stop = signed(rivals.trie.ends[node])
+            while node < stop and not beaten:
+                shorter = rivals.lengths[node] < len(items)
+                beaten = shorter and rivals.confidences[node] >= rules.confidences[rule]
+                node = next_inside(rivals.trie, present, node + 1, stop)
+            if beaten:
+                break
+        spared[rule] = not beaten
         mark(present, items, False)

@@ -36,6 +36,7 @@ def read_lists(cells: pa.Array, name: str) -> Lists:
     if is_list(cells.type):
         lengths, values = to_numpy(cells.value_lengths()), cells.flatten()
         require_all(lengths > 0, wanted)
+        values.validate(full=True)  # The offsets of a damaged Arrow file could point anywhere.
         if pa.types.is_integer(values.type):
             coded = pc.dictionary_encode(values, null_encoding="encode")
             return Lists(lengths, to_numpy(coded.indices), coded.dictionary)

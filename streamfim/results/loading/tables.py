@@ -47,8 +47,8 @@ def load_table(work: Coordinator, path: Path, kind: str | None = None) -> Itemse
             return _load(work, path, kind)
     except _FAILURES as error:
         raise InputError(
-            f"Cannot load {path} as a result: {_cause(error).removeprefix(f'{path}, ')}. Write it "
-            "again with `streamfim mine` or `streamfim rules`."
+            f"Cannot load {path} as a result: {_cause(error).removeprefix(f'{path}, ')}. Mend it, "
+            "or write it again with `streamfim mine` or `streamfim rules`."
         ) from error
 
 
@@ -98,7 +98,8 @@ def _form_of(file: FileTable, names: list[str]) -> Form:
         raise ValueError(f"it has two columns named {twice[0]}")
     columns = {name: number for number, name in enumerate(names) if name in wanted}
     # A support is at most 1, so a mark in it is the decimal one.
-    supports = [row[columns["support"]] for row in file.sample()] if "support" in columns else []
+    place = columns.get("support")
+    supports = [] if place is None else [cell for row in file.sample() for cell in row[place:][:1]]
     has_commas = any("," in each for each in supports) if supports else file.separator == ";"
     return Form(columns, "comma" if has_commas else "point")
 
