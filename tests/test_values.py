@@ -6,6 +6,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
+import streamfim
 from streamfim import UsageError
 from streamfim.query.itemsets import ItemsetQuery
 from streamfim.query.resources import Resources
@@ -51,3 +52,18 @@ def test_the_minimum_count_is_the_least_whose_support_meets_the_threshold(basket
     query = ItemsetQuery(min_support=f"{digits / 1000}%")
     count = query.min_count_in(baskets)
     assert (count - 1) / baskets < query.min_support == digits / 10**5 <= count / baskets
+
+
+def test_ignoring_case_holds_for_the_items_that_options_name():
+    baskets, options = [["Milk", "tea"], ["MILK", "Tea", "Jam"]], {"ignore_case": True}
+    found = streamfim.mine(baskets, min_count=1, exclude="Milk", include="T*", **options)
+    assert [row.items for row in found] == [["tea"], ["jam", "tea"]]
+    assert [row.consequent for row in found.rules(consequent="JAM")] == [["jam"]]
+    assert len(streamfim.rules(baskets, top=1, consequent="TEA", exclude="JAM", **options)) == 1
+    assert [row.count for row in streamfim.count(baskets, [["TEA"]], **options)] == [2]
+
+
+def test_one_hot_rows_as_lists_are_refused():
+    with pytest.raises(streamfim.InputError, match="1 and 0, not items"):
+        streamfim.mine([[1, 0, 1], [0, 1, 1], [1, 1, 0]], min_count=1)
+    assert len(streamfim.mine([[1, 0], [0, 1], [1, 1]], min_count=1)) == 3

@@ -75,7 +75,7 @@ def _table_of(run: Run, itemsets: Any) -> Table:
     if isinstance(itemsets, str | os.PathLike):
         return load_table(run.work, values.path(itemsets))
     with run.work.step("load"):
-        found = ingest(run.work, itemsets, Reading())
+        found = ingest(run.work, itemsets, Reading(ignore_case=run.reading.ignore_case))
         listed = unite(run.work, found.segments, found.integers)
         items = np.arange(len(listed.labels), dtype=np.uint32)
         parts = [part for chunk in listed.chunks for part in store(run.work, chunk.load(items, 1))]

@@ -11,6 +11,7 @@ from streamfim.query.itemsets import ItemsetQuery, Method
 from streamfim.query.options import refuse_unknown
 from streamfim.query.reading import Reading
 from streamfim.query.resources import Resources
+from streamfim.store.matching import in_case_of_labels
 
 
 @with_changes
@@ -29,6 +30,7 @@ def mine(source: Any, **options: Any) -> Itemsets:
     run = Run(source, options)
     with run.working() as work:
         run.baskets = baskets = read_baskets(run, source)
+        query = in_case_of_labels(query, run.reading)
         if run.snapshot:
             from streamfim.api.store_mining import mine_store
 

@@ -14,6 +14,7 @@ from streamfim.query.options import refuse_unknown
 from streamfim.query.reading import Reading
 from streamfim.query.resources import Resources
 from streamfim.query.rules import RuleQuery
+from streamfim.store.matching import in_case_of_labels
 
 
 @with_changes
@@ -36,5 +37,8 @@ def rules(source: Any, **options: Any) -> Rules:
     run = Run(source, options)
     with run.working() as work:
         run.baskets = read_baskets(run, source)
-        leading = leading_in(work, run.baskets, asked, method, query)
+        query = in_case_of_labels(query, run.reading)
+        leading = leading_in(
+            work, run.baskets, in_case_of_labels(asked, run.reading), method, query
+        )
         return Rules(run, top_rules(work, leading, query, asked.top, asked.max_results))

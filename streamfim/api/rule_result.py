@@ -18,6 +18,7 @@ from streamfim.results.table import ItemsetTable
 from streamfim.sets.order import RESULT_ORDER
 from streamfim.sets.sort import sort_parts
 from streamfim.store.baskets import Baskets
+from streamfim.store.matching import in_case_of_labels
 
 if TYPE_CHECKING:
     from streamfim.api.recommending import Indexes, Recommendations
@@ -89,7 +90,7 @@ def rules_of(
     from streamfim.associations.top import leading_among, top_rules
 
     refuse_unknown(options.keys() - {"top"}, RuleQuery)
-    query = check_query(options, asked.kind if asked else "all")
+    query = in_case_of_labels(check_query(options, asked.kind if asked else "all"), run.reading)
     top = None if options.get("top") is None else ItemsetQuery(top=options["top"]).top
     with run.working() as work:
         if baskets is None or asked is None:  # They are in the order of a file.

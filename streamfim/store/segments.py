@@ -1,5 +1,6 @@
 """The first scan: read the pieces into chunks, and count their items on the way."""
 
+import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -51,10 +52,7 @@ class Scanned(NamedTuple):
 
 def scan(work: Coordinator, source: Source) -> list[Scanned]:
     """Read all the pieces."""
-    job_bytes = _BLOCKS_PER_JOB * block_bytes(work)
-    if source.size:
-        job_bytes = min(job_bytes, max(source.size // work.workers, job_bytes // 32))
-    jobs, gauge = _bundles(source.pieces, job_bytes), LabelGauge(work)
+    jobs, gauge = _bundles(source.pieces, _job_sizes(work, source.size)), LabelGauge(work)
     scanned, done = [], 0
     for size, found in work.stream(_read_pieces, jobs, key_count(work), units=source.size):
         scanned += found
@@ -72,14 +70,22 @@ def add_tallies(tallies: list[np.ndarray]) -> np.ndarray:
     return total
 
 
-def _bundles(pieces: Iterable[Piece], job_bytes: int) -> Iterator[list[Piece]]:
+def _job_sizes(work: Workspace, size: int | None) -> Iterator[int]:
+    """Where the source's size is not known, the first jobs are small, in case that it is too."""
+    largest = _BLOCKS_PER_JOB * block_bytes(work)
+    if size:
+        return itertools.repeat(min(largest, max(size // work.workers, largest // 32)))
+    return itertools.chain([largest // _BLOCKS_PER_JOB] * work.workers, itertools.repeat(largest))
+
+
+def _bundles(pieces: Iterable[Piece], job_sizes: Iterator[int]) -> Iterator[list[Piece]]:
     """Small pieces share a job, as each job cleans its labels and each segment's are merged."""
-    bundle, size = [], 0
+    bundle, room = [], next(job_sizes)
     for piece in pieces:
         bundle.append(piece)
-        if (size := size + piece.size) >= job_bytes:
+        if (room := room - piece.size) <= 0:
             yield bundle
-            bundle, size = [], 0
+            bundle, room = [], next(job_sizes)
     if bundle:
         yield bundle
 

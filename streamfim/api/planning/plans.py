@@ -19,7 +19,7 @@ from streamfim.query.options import refuse_unknown
 from streamfim.query.output import Output
 from streamfim.query.reading import Reading
 from streamfim.query.resources import Resources
-from streamfim.store.matching import match_items, require_items
+from streamfim.store.matching import in_case_of_labels, match_items, require_items
 
 # With no threshold to go by, the table goes on until it has passed so many itemsets.
 _MANY_ITEMSETS = 300_000
@@ -47,7 +47,7 @@ def plan(source: Any, **options: Any) -> Plan:
     run = Run(source, {**options, "cluster": None})
     with run.working() as work:
         sample = read_sample(run, source, asked)
-        sample, included = _choose_items(sample, query)
+        sample, included = _choose_items(sample, in_case_of_labels(query, run.reading))
         curve = Curve(work, sample, query, included)
         planned = _explore(curve, sample.total, query, asked)
         points = sorted({*curve.points.values(), *filter(None, [planned])}, key=lambda p: -p[1])

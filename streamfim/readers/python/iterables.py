@@ -22,6 +22,7 @@ from streamfim.sets.labels import Texts, texts_of
 from streamfim.sets.rows import Sets
 
 _BYTES_PER_ITEM = 8
+_TELLING_BASKETS = 50
 _PLAIN = (list, tuple, set, frozenset)
 
 
@@ -81,7 +82,7 @@ def open_iterable(work: Workspace, baskets: Iterable, reading: Reading) -> Opene
 
     def pieces() -> Iterator[ListsPiece]:
         for batch in _batches(baskets, room, reading.item_separator):
-            _refuse_flags(batch[0])
+            _refuse_flags(batch[:_TELLING_BASKETS])
             first = 0
             while first < len(batch):
                 if flat := flat_lists(batch, first, room):
@@ -131,11 +132,16 @@ def _as_list(basket: Any, separator: str | None) -> list:
     raise InputError(f"A basket must be a list or set of items, not {basket!r:.40}. {advice}")
 
 
-def _refuse_flags(basket: list) -> None:
-    if basket and all(isinstance(item, bool | np.bool_) for item in basket):
+def _refuse_flags(baskets: list[list]) -> None:
+    """Refuse one-hot rows: a first one of booleans, or several of one length with only 0 and 1."""
+    first = baskets[0]
+    is_table = len(baskets) > 2 and all(len(basket) == len(first) > 2 for basket in baskets)
+    cells = itertools.chain.from_iterable(baskets)
+    has_digits = is_table and all(type(cell) in (int, float) and cell in (0, 1) for cell in cells)
+    if has_digits or (first and all(isinstance(item, bool | np.bool_) for item in first)):
         raise InputError(
-            "The baskets hold True and False, not items. Give one-hot rows as a data frame, or as "
-            "a NumPy array."
+            f"The baskets hold {'1 and 0' if has_digits else 'True and False'}, not items. Give "
+            "one-hot rows as a data frame, or as a NumPy array."
         )
 
 
