@@ -211,7 +211,7 @@ def test_an_edited_row_is_refused(row, message):
 
 
 def test_fimi_text_of_other_miners():
-    Path("found.txt").write_bytes(b" (9)\r\nb  a (7)\r\n\r\n(x) c\r\n")
+    Path("found.txt").write_bytes(b" (9)\r\nb  a (7)\r\r(x) c\r\n")
     assert [row[:3] for row in streamfim.load("found.txt")] == [
         (["a", "b"], 2, 7),
         (["(x)", "c"], 2, 0),

@@ -13,12 +13,8 @@ import pyarrow as pa
 from streamfim.api.reading import read_baskets
 from streamfim.api.result import Result
 from streamfim.api.run import Run
-from streamfim.associations.numbering import (
-    numbered_baskets,
-    one_basket,
-    plain_labels,
-    sorted_positions,
-)
+from streamfim.associations.numbering import numbered_baskets
+from streamfim.associations.one_basket import plain_labels, sorted_positions, stored_basket
 from streamfim.associations.recommending import applicable, index_ranked, recommend_items
 from streamfim.associations.rule_index import IndexedRules
 from streamfim.errors import InputError, UsageError
@@ -114,15 +110,13 @@ class Request:
         key = self._sort, run.resources.memory, run.resources.threads
         index = kept.get(key) if kept else None
         # Starting a run takes ten times as long as the answer for one basket.
-        is_quick = index and self._labels is not None and not run.resources.profile
+        is_quick = self._labels is not None and not run.resources.profile
         with contextlib.nullcontext(index.work) if index and is_quick else run.working() as work:
             baskets, ids, codes = self._read(work, rules.labels)
             if index is None:
                 ranked = applicable(work, rules, codes[codes != DROPPED]) if kept is None else rules
-                blocks = index_ranked(work, ranked, self._sort)
-                index = Index(
-                    blocks, Workspace(work.scratch, work.allowance, np.zeros(1, np.uint8))
-                )
+                threadless = Workspace(work.scratch, work.allowance, np.zeros(1, np.uint8))
+                index = Index(index_ranked(work, ranked, self._sort), threadless)
             found = recommend_items(work, rules, index.blocks, baskets, self._query.top)
         if kept is not None and key not in kept:
             kept.clear()
@@ -134,7 +128,7 @@ class Request:
         """The baskets in the codes of the known labels, their ids, and their items' codes."""
         if (labels := self._labels) is not None:
             codes = sorted_positions(known, labels)
-            baskets, ids = one_basket(work, codes), Parts()
+            baskets, ids = stored_basket(work, codes), Parts()
         else:
             read = read_baskets(self.run, self._source, keep_ids=True)
             labels, codes = read.labels, positions_in(known, read.labels)

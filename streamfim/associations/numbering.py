@@ -4,18 +4,12 @@ Baskets with ids come in no fixed order, so they are sorted by id. Shorter ids g
 numbers in their natural order.
 """
 
-import bisect
-import contextlib
-
 import numpy as np
-import pyarrow as pa
 
-from streamfim.readers.cells.cleaning import Cleaner, strings
 from streamfim.runtime.arrays import cut, starts_of
 from streamfim.runtime.scratch import Stored, Values
 from streamfim.runtime.workspace import Workspace
 from streamfim.sets.order import BY_ITEMS
-from streamfim.sets.recode import DROPPED
 from streamfim.sets.rows import (
     ITEM_BYTES,
     ROW_BYTES,
@@ -47,30 +41,6 @@ def numbered_baskets(work: Workspace, baskets: Baskets, codes: np.ndarray) -> tu
     rows = sort_parts(work, work.flat_map(_behind_ids, baskets.chunks, stored_codes), BY_ITEMS)
     parted = work.map(_part_from_ids, list(zip(rows, _first_numbers(rows), strict=True)))
     return [part for part, _ in parted], [ids for _, ids in parted]
-
-
-def one_basket(work: Workspace, codes: np.ndarray) -> Parts:
-    """The basket of these distinct codes, less those that are dropped."""
-    items = codes[codes != DROPPED]
-    return [work.put(from_lengths(np.array([len(items)]), items, 0), narrow=False)]
-
-
-def plain_labels(items: list) -> list[str] | None:
-    """The distinct labels of a basket, if it is so plain that it needs no reader."""
-    if not all(type(item) is int or (type(item) is str and item.isprintable()) for item in items):
-        return None
-    return sorted({*Cleaner()(strings(map(str, items))).to_pylist()} - {""})
-
-
-def sorted_positions(known: pa.Array, labels: list[str]) -> np.ndarray:
-    """`positions_in` for a few labels among sorted ones, which reads only some of those."""
-    codes, are_numbers = np.full(len(labels), DROPPED), pa.types.is_integer(known.type)
-    for number, label in enumerate(labels):
-        with contextlib.suppress(ValueError, IndexError):
-            sought = int(label) if are_numbers else label
-            place = bisect.bisect_left(known, sought, key=lambda each: each.as_py())
-            codes[number] = place if str(known[place].as_py()) == label else DROPPED
-    return codes
 
 
 def _first_numbers(parts: Parts) -> list[int]:

@@ -47,25 +47,27 @@ class _Lines:
 
 
 def _rows_of(block: Block) -> Rows:
-    bounds = np.append(0, np.flatnonzero(block.data[: block.size] == ord("\n")) + 1)
-    lines = pa.LargeStringArray.from_buffers(
-        len(bounds) - 1, *map(pa.py_buffer, (bounds, block.data))
-    )
-    lines = pc.ascii_trim_whitespace(lines)
-    # A line of only a count is the empty set, which other miners report.
-    kept = ~truths(pc.match_substring_regex(lines, r"^(\(\d+\))?$"))
-    lists = pc.ascii_split_whitespace(lines.filter(to_arrow(kept)))
+    text = block.data[: block.size]
+    bounds = np.append(0, np.flatnonzero((text == ord("\n")) | (text == ord("\r"))) + 1)
+    buffers = pa.py_buffer(bounds), pa.py_buffer(text)
+    lines = pc.ascii_trim_whitespace(pa.LargeStringArray.from_buffers(len(bounds) - 1, *buffers))
     if pc.any(pc.match_substring(lines, " -> ")).as_py():
         raise ValueError("rules in FIMI text lack the counts of their sides")
-    words, offsets = lists.values, to_numpy(lists.offsets)
-    last = words.take(to_arrow(offsets[1:] - 1))
-    counted = pc.and_(pc.starts_with(last, "("), pc.ends_with(last, ")"))
-    counted = truths(pc.and_(counted, pc.ascii_is_decimal(digits := pc.ascii_trim(last, "()"))))
-    counts, is_item = np.zeros(len(lists), np.int64), np.ones(len(words), bool)
-    counts[counted] = to_numpy(digits.filter(to_arrow(counted)).cast(pa.int64()))
-    is_item[offsets[1:][counted] - 1] = False
-    items = pa.LargeListArray.from_arrays(
-        to_arrow(offsets - starts_of(counted)), words.filter(to_arrow(is_item))
-    )
-    batch = pa.record_batch({"items": items, "count": to_arrow(counts)})
+    # A line of only a count is the empty set, which other miners report.
+    kept = ~truths(pc.match_substring_regex(lines, r"^(\(\d+\))?$"))
+    batch = _itemsets(pc.ascii_split_whitespace(lines.filter(to_arrow(kept))))
     return BatchRows(batch, range(2), block.name, lambda row: block.place(bounds[:-1][kept][row]))
+
+
+def _itemsets(lines: pa.ListArray) -> pa.RecordBatch:
+    """Take each line's count from the end of its words."""
+    words, offsets = lines.values, to_numpy(lines.offsets)
+    last = words.take(to_arrow(offsets[1:] - 1))
+    counted = truths(pc.match_substring_regex(last, r"^\(\d+\)$"))
+    counts, is_item = np.zeros(len(lines), np.int64), np.ones(len(words), bool)
+    counts[counted] = to_numpy(pc.ascii_trim(last.filter(to_arrow(counted)), "()").cast(pa.int64()))
+    is_item[offsets[1:][counted] - 1] = False
+    starts, items = to_arrow(offsets - starts_of(counted)), words.filter(to_arrow(is_item))
+    return pa.record_batch(
+        {"items": pa.LargeListArray.from_arrays(starts, items), "count": to_arrow(counts)}
+    )
