@@ -58,6 +58,7 @@ def test_long_files(text, plan):
         ("a::b::c\nb::c\nc\n", {"item_separator": "::"}),
         ("items\n\"['a', 'b', 'c']\"\n\"{b,c}\"\nc\n", {"item": "items", "item_separator": ","}),
         (",a,b,c,d\n0,TRUE,1,true,0\n1,False,1,1,\n2,0,0,1.0,0\n", {}),
+        ("Sales in March\n\na,b,c\n1,1,1\n0,1,1\n0,0,1\n", {}),
         ('a,b,c\nt,yes,2\n?,Y,"0,5"\nno,-1,t\n', {"layout": "one-hot", "missing": "?"}),
     ],
 )

@@ -42,16 +42,18 @@ def open_lines(work: Workspace, text: Text, reading: Reading) -> Opened | Table:
             reading = dataclasses.replace(reading, layout="baskets")
             table = delimited_table(work, text, separator, reading)
         return table
-    _refuse_title(text, separator, reading)
     if separator == " " and not reading.item_separator:
+        _refuse_title(text, separator, reading)
         _check_spaced(text, reading)
         return _lines(work, text, separator, reading)
     rows = head_rows(text, separator).as_lists()[bool(_HINT.match(text.head)) :]
+    doubt = None if reading.layout else doubt_about_baskets(rows)
+    if doubt == "table":
+        return delimited_table(work, text, separator, reading)
     if reading.layout is None:
-        if (doubt := doubt_about_baskets(rows)) == "table":
-            return delimited_table(work, text, separator, reading)
         _check_ragged(text, rows, doubt, reading)
-    elif rows and not reading.no_header and is_numbered_header(rows):
+    _refuse_title(text, separator, reading)
+    if reading.layout and rows and not reading.no_header and is_numbered_header(rows):
         reading = dataclasses.replace(reading, header=True)
     if reading.header or reading.item_separator:
         reading = dataclasses.replace(reading, layout="baskets", no_header=not reading.header)

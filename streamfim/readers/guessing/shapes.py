@@ -46,10 +46,9 @@ def are_numbers(cells: Iterable[str]) -> bool:
 
 def are_numbered(names: Sequence[str]) -> bool:
     """Are these one word with a rising number: `Item 1`, `Item 2`?"""
-    parts = [match.groups() for name in names if (match := _NUMBERED.fullmatch(name))]
-    return len(parts) == len(names) > 1 and all(
-        word == next_word and int(number) + 1 == int(next_number)
-        for (word, number), (next_word, next_number) in itertools.pairwise(parts)
+    return len(names) > 1 and all(
+        this and after and this[1] == after[1] and int(this[2]) + 1 == int(after[2])
+        for this, after in itertools.pairwise(map(_NUMBERED.fullmatch, names))
     )
 
 
@@ -150,16 +149,17 @@ def is_numbered_header(rows: Sample) -> bool:
 def has_ids(rows: Sample) -> bool:
     """Does each row start with something that is not like its other cells?"""
     firsts = [row[0] for row in rows]
-    others = [cell for row in rows for cell in row[1:] if cell]
+    others = list(filter(None, itertools.chain.from_iterable(row[1:] for row in rows)))
     if len(rows) < 2 or not others:
         return False
-    elsewhere = len(set(firsts) & set(others))
+    distinct = set(others)
+    elsewhere = len(distinct.intersection(firsts))
     if are_numbered(firsts) and len(rows) > (4 if elsewhere else 2):
         return True
     coded = not elsewhere and all(map(_DIGIT.search, firsts))
     if coded and 2 * sum(map(bool, map(_DIGIT.search, others))) < len(others):
         return True
-    if len(rows) < _ENOUGH_ROWS or len(set(others)) > len(others) / 2:
+    if len(rows) < _ENOUGH_ROWS or len(distinct) > len(others) / 2:
         return False
     return len(set(firsts)) == len(rows) and elsewhere <= len(rows) / 10
 
