@@ -31,7 +31,7 @@ def main(quick: bool) -> None:
         here, there, profile = (Path(folder) / name for name in ("a.csv", "b.csv", "run.json"))
         local = run_command(*job, "--threads", 2, "-o", here, repeats=REPEATS)
         with LocalCluster(
-            n_workers=2, threads_per_worker=1, dashboard_address="127.0.0.1:0"
+            n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
         ) as cluster:
             options = ("--cluster", cluster.scheduler_address, "--profile", profile)
             before = children_seconds()

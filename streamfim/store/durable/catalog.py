@@ -36,7 +36,6 @@ _TABLES: dict[str, type] = {
     "baselines": Baseline,
 }
 _Rows = dict[str, dict[Any, tuple]]
-_ROWS_AT_ONCE = 8
 _FILE_NAME = re.compile(r'"name":"([0-9a-f]{32}\.arrow)"')
 _OUT_OF_REACH = tuple(f"SQLITE_{code}" for code in ("BUSY", "CANTOPEN", "IOERR", "READONLY"))
 _Entry = TypeVar("_Entry", bound=msgspec.Struct)
@@ -109,9 +108,9 @@ class Catalog:
 
     @property
     def nbytes(self) -> int:
-        """About the memory that a run needs for it: its text twice, and the batches as objects."""
+        """About what a run holds of it: copies of its text, and the batches as objects."""
         return sum(
-            len(text) * (7 if name == "batches" else 2)
+            len(text) * (8 if name == "batches" else 3)
             for name in _TABLES
             for text in self._texts(name)
         )
@@ -150,14 +149,12 @@ def _cell_of(value: Any) -> int | str:
 
 def _checksum(rows: _Rows) -> int:
     """SQLite would not notice a flipped bit in a value."""
-    # The text is that of one JSON array of tables, but only some rows of it are held at a time.
-    checksum = 0
+    # The text is that of one JSON array of tables, but only a row of it is held at a time.
+    encode, checksum = json.JSONEncoder(separators=(",", ":")).encode, 0
     for number, name in enumerate(_TABLES):
         checksum = zlib.crc32(b"],[" if number else b"[[", checksum)
-        table = sorted(rows[name].values())
-        for start in range(0, len(table), _ROWS_AT_ONCE):
-            text = json.dumps(table[start : start + _ROWS_AT_ONCE], separators=(",", ":"))[1:-1]
-            checksum = zlib.crc32(b"," * (start > 0) + text.encode(), checksum)
+        for place, row in enumerate(sorted(rows[name].values())):
+            checksum = zlib.crc32(encode(row).encode(), zlib.crc32(b"," * (place > 0), checksum))
     return zlib.crc32(b"]]", checksum)
 
 

@@ -1,5 +1,6 @@
 """Verifying every file of a store."""
 
+import itertools
 import shlex
 
 from streamfim.errors import StoreError
@@ -26,14 +27,11 @@ def check_files(work: Workspace, store: StoreFolder) -> int:
     catalog = store.catalog
     check_integrity(catalog.path)
     batches = {f"batch {batch.name}": batch for batch in catalog.live}
-    entries = {
-        **batches,
-        _JOINED: catalog.settings,
-        _BASELINE: [[each.rows, segments_of(each)] for each in catalog.baselines.values()],
-        _CACHE: store.cached_files(),
-    }
+    # One baseline is decoded at a time, as each lists about as many files as the store has.
+    baselines = ((_BASELINE, [each.rows, segments_of(each)]) for each in catalog.baselines.values())
+    others = [(_JOINED, catalog.settings), (_CACHE, store.cached_files())]
     jobs: dict[str, tuple[File, str]] = {}
-    for owner, entry in entries.items():
+    for owner, entry in itertools.chain(batches.items(), others, baselines):
         for file in files_in(entry):
             jobs.setdefault(file.name, (file, owner))
     listed = list(jobs.values())
