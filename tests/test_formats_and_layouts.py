@@ -380,6 +380,14 @@ def test_a_file_that_was_cut_short_is_named(form):
     assert f"Cannot read {path}" in str(refusal(path, basket_id="id", item="item"))
 
 
+@pytest.mark.parametrize("offsets", [[0, 2, 3], [0, 3, 8, 10]], ids=["of lists", "of texts"])
+def test_a_damaged_offset_in_an_arrow_file_is_refused(offsets):
+    path = Path(arrow(pa.ipc.new_file)([{"items": ["tea", "bread"]}, {"items": ["ox"]}]))
+    sound, wild = (np.int32([0, second, *offsets[2:]]).tobytes() for second in (offsets[1], 2**30))
+    path.write_bytes(path.read_bytes().replace(sound, wild))
+    assert f"Cannot read {path}" in str(refusal(path))
+
+
 @pytest.mark.parametrize(
     ("source", "words"),
     [

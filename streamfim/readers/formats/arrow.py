@@ -4,12 +4,14 @@ import mmap
 from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 
 from streamfim.readers.paths import reading_file
 from streamfim.readers.tables.batches import rows_per_batch
 from streamfim.readers.tables.streams import stream_table
 from streamfim.readers.tables.table import Table
+from streamfim.runtime.arrays import to_numpy
 from streamfim.runtime.workspace import Workspace
 
 
@@ -30,7 +32,8 @@ def arrow_file_table(work: Workspace, path: Path) -> Table:
                 work, len(batch), batch.get_total_buffer_size(), batch.num_columns
             )
             for start in range(0, len(batch), step):
-                (rows := batch.slice(start, step)).validate(full=_is_flat(batch.schema))
+                for column in (rows := batch.slice(start, step)).columns:
+                    _validate(column)
                 yield rows
                 # Pages that were touched would count as memory in use.
                 mapped.madvise(mmap.MADV_DONTNEED)
@@ -38,6 +41,12 @@ def arrow_file_table(work: Workspace, path: Path) -> Table:
     return stream_table(work, str(path), "Arrow", reader.schema, slices())
 
 
-def _is_flat(schema: pa.Schema) -> bool:
-    """Validating a slice of lists or of codes would go through all that they point into."""
-    return not any(pa.types.is_nested(t) or pa.types.is_dictionary(t) for t in schema.types)
+def _validate(column: pa.Array) -> None:
+    """Refuse damage. Arrow's own check of a slice of lists would go through all the batch's."""
+    if pa.types.is_list(column.type) or pa.types.is_large_list(column.type):
+        offsets = to_numpy(column.offsets)
+        if (np.diff(offsets.astype(np.int64), prepend=0, append=len(column.values)) < 0).any():
+            raise pa.ArrowInvalid("the offsets of a list are out of order")
+        _validate(column.values[offsets[0] : offsets[-1]])
+    else:
+        column.validate(full=True)
