@@ -26,7 +26,13 @@ from streamfim.store.durable.snapshot import snapshot_of
 
 @dataclasses.dataclass(frozen=True)
 class Report:
-    """The names of the batches that a call touched, and what the command prints of it."""
+    """The names of the batches that a call touched, and what the command prints of it.
+
+    >>> _ = open("week.csv", "w").write("milk,bread\\nmilk\\n")
+    >>> report = Store("week.fim").add("week.csv")
+    >>> report.added, report.summary[0]
+    (['week.csv'], 'Added week.csv: 2 baskets.')
+    """
 
     summary: list[str]
     added: list[str] = dataclasses.field(default_factory=list)

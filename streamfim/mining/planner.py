@@ -42,10 +42,8 @@ def find_itemsets(
     work: Coordinator, baskets: Baskets, query: ItemsetQuery, method: Method
 ) -> ItemsetTable:
     """The result of a query, in its final order."""
-    watch, searched, first_level = _watch_for(baskets, query), baskets, work.profile.steps[-1]
-    if query.exclude:
-        counts = np.where(match_items(baskets.labels, query.exclude)[0], 0, baskets.item_counts)
-        searched = dataclasses.replace(baskets, item_counts=counts)
+    watch, searched = _watch_for(baskets, query), without_excluded(baskets, query)
+    first_level = work.profile.steps[-1]
     if first_level.level == 1 and not query.top:
         first_level.frequent = int(np.count_nonzero(searched.item_counts >= watch.min_count))
     if query.include and watch.limits.kind != BORDER:
@@ -64,6 +62,14 @@ def table_of(work: Workspace, baskets: Baskets, query: ItemsetQuery, parts: Part
     """The result of a query, from itemsets of its kind that are known to hold all its rows."""
     watch = _watch_for(baskets, query)
     return _in_order(work, baskets, query, work.flat_map(_wanted, parts, watch), watch)
+
+
+def without_excluded(baskets: Baskets, query: ItemsetQuery) -> Baskets:
+    """The same baskets, in which the items of `--exclude` have no count and so are never ranked."""
+    if not query.exclude:
+        return baskets
+    counts = np.where(match_items(baskets.labels, query.exclude)[0], 0, baskets.item_counts)
+    return dataclasses.replace(baskets, item_counts=counts)
 
 
 def _watch_for(baskets: Baskets, query: ItemsetQuery) -> Watch:

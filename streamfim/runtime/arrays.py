@@ -45,6 +45,14 @@ def to_arrow(values: np.ndarray) -> pa.Array:
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
 
 
+def as_one_row(arrays: dict[str, np.ndarray]) -> pa.RecordBatch:
+    """A list for each array, which is how arrays of unequal lengths share an Arrow file."""
+    ends = {name: to_arrow(np.array([0, len(array)])) for name, array in arrays.items()}
+    return pa.record_batch(
+        {name: pa.LargeListArray.from_arrays(ends[name], to_arrow(arrays[name])) for name in arrays}
+    )
+
+
 def text_of(strings: pa.Array) -> pa.Buffer:
     """The bytes of a freshly computed array of strings, end to end."""
     _, offsets, data = strings.buffers()

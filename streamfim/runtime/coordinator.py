@@ -100,7 +100,7 @@ class Coordinator(Workspace):
         """Set the bytes put aside for something that cannot spill. Call it between tasks."""
         self.budget.require(size - self.budget.reserved[name], purpose)
         self.budget.reserved[name] = size
-        self._spill_excess()
+        self.scratch.spill_excess()
         self._trim()
 
     @contextlib.contextmanager
@@ -176,11 +176,7 @@ class Coordinator(Workspace):
     def _make_room_for_compiler(self) -> None:
         self.progress.say_once("Compiling kernels. That happens only on a feature's first use.")
         self.budget.make_room_for_compiler()
-        self._spill_excess()
-
-    def _spill_excess(self) -> None:
-        if self.budget.held > self.budget.held_limit:  # Looking through the records takes a while.
-            self.scratch.spill_down_to(self.budget.held_limit)
+        self.scratch.spill_excess()
 
     def _trim(self, least_room: float = _TRIM_BETWEEN_STEPS) -> None:
         """Return freed memory when the limit is near. Otherwise reusing it is faster."""

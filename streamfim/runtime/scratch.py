@@ -19,7 +19,7 @@ import pyarrow as pa
 
 from streamfim.errors import OutputError
 from streamfim.query.wording import format_size
-from streamfim.runtime.arrays import to_arrow
+from streamfim.runtime.arrays import as_one_row
 from streamfim.runtime.budget import Budget
 from streamfim.runtime.folder import Folder, ScratchFolder
 from streamfim.runtime.tally import Tally
@@ -197,11 +197,12 @@ class Scratch:
         """The size of the records that are in use, in memory or on disk."""
         return int(self.on_disk.total) + self.budget.held
 
-    def spill_down_to(self, size: int) -> None:
-        """Move records to disk until those in memory take at most `size` bytes."""
-        for stored in self.records():
-            if self.budget.held > size:
-                stored.spill()
+    def spill_excess(self) -> None:
+        """Move records to disk until the budget has room for those in memory."""
+        budget = self.budget
+        records = self.records() if budget.held > budget.held_limit else []
+        while records and budget.held > budget.held_limit:
+            records.pop().spill()
 
     def folder(self) -> Folder:
         """The folder for this run's files, made when first needed."""
@@ -261,12 +262,7 @@ def narrowed(array: np.ndarray) -> np.ndarray:
 
 def _write_arrow(path: Path, arrays: dict[str, np.ndarray]) -> dict[str, int]:
     """Write one row with a list for each array, and return where each array lies in the file."""
-    batch = pa.record_batch(
-        {
-            name: pa.LargeListArray.from_arrays(to_arrow(np.array([0, len(a)])), to_arrow(a))
-            for name, a in arrays.items()
-        }
-    )
+    batch = as_one_row(arrays)
     with pa.OSFile(os.fsencode(path), "wb") as file, pa.ipc.new_file(file, batch.schema) as writer:
         writer.write_batch(batch)
     with pa.memory_map(os.fsencode(path)) as file:

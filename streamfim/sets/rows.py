@@ -43,6 +43,11 @@ def from_lengths(lengths: np.ndarray, items: np.ndarray, counts: np.ndarray | in
     )
 
 
+def singletons(items: np.ndarray, counts: np.ndarray | int = 1) -> Sets:
+    """A row for each item."""
+    return from_lengths(np.ones(len(items), np.uint32), items, counts)
+
+
 def lengths_of(sets: Sets) -> np.ndarray:
     """The number of items in each row."""
     return np.diff(sets.offsets)

@@ -1,6 +1,5 @@
 """What a run would find and cost, before it is made."""
 
-import dataclasses
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,7 @@ from streamfim.api.run import Run
 from streamfim.mining.estimating.costs import costs_at
 from streamfim.mining.estimating.curve import Curve, Point, counted_kind
 from streamfim.mining.estimating.sample import Sample
-from streamfim.mining.planner import check_pairing
+from streamfim.mining.planner import check_pairing, without_excluded
 from streamfim.query.changes import Changes
 from streamfim.query.itemsets import ItemsetQuery, Method
 from streamfim.query.options import refuse_unknown
@@ -90,11 +89,7 @@ def _choose_items(sample: Sample, query: ItemsetQuery) -> tuple[Sample, np.ndarr
     if sample.seen_share == 1:  # A sample may lack an item that the source has.
         require_items(labels, query.include, "--include")
     included = match_items(labels, query.include)[0] if query.include else None
-    excluded, _ = match_items(labels, query.exclude)
-    baskets, seen = (
-        dataclasses.replace(each, item_counts=np.where(excluded, 0, each.item_counts))
-        for each in (sample.baskets, sample.seen)
-    )
+    baskets, seen = without_excluded(sample.baskets, query), without_excluded(sample.seen, query)
     return sample._replace(baskets=baskets, seen=seen), included
 
 

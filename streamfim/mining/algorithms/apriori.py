@@ -10,19 +10,13 @@ from streamfim.counting.ranking import Ranking, rank_items
 from streamfim.counting.triples import imperfect, sums_by_item
 from streamfim.mining.levelwise.border import negative_border
 from streamfim.mining.levelwise.generation import count_level, join_and_prune
-from streamfim.mining.levelwise.levels import (
-    as_rows,
-    frequent_pairs,
-    pair_level,
-    reaching,
-    singletons,
-)
+from streamfim.mining.levelwise.levels import as_rows, frequent_pairs, pair_level, reaching
 from streamfim.mining.limits import BORDER
 from streamfim.mining.watch import Watch
 from streamfim.query.itemsets import Method
 from streamfim.runtime.scratch import Stored, Values
 from streamfim.runtime.workspace import Workspace
-from streamfim.sets.rows import Parts
+from streamfim.sets.rows import Parts, singletons
 from streamfim.sets.runs import StoredRun
 from streamfim.sets.sink import store
 from streamfim.store.baskets import Baskets, Chunk

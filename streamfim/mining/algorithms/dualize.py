@@ -39,7 +39,15 @@ from streamfim.runtime.jit import helper, kernel, signed
 from streamfim.runtime.scratch import Values
 from streamfim.runtime.workspace import Workspace
 from streamfim.sets.recode import recode
-from streamfim.sets.rows import Parts, Sets, between, from_lengths, row_count, row_of, where
+from streamfim.sets.rows import (
+    Parts,
+    Sets,
+    between,
+    row_count,
+    row_of,
+    singletons,
+    where,
+)
 from streamfim.sets.sink import Collector
 from streamfim.store.baskets import Baskets
 
@@ -94,8 +102,7 @@ def _round(
         return transversals if is_last else between(transversals, 0, 0)
 
     if not known:
-        ranks = np.arange(bitmaps.ranks)
-        advance(from_lengths(np.ones_like(ranks), ranks, 0))
+        advance(singletons(np.arange(bitmaps.ranks), 0))
         return [], tried
     with Collector(work, bitmaps.ranks, advance) as border:
         list_transversals(work, _complements(maximal), border.sink, _ADVICE)

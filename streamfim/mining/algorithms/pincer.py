@@ -29,13 +29,7 @@ from streamfim.mining.hypergraphs.incidence import (
     used_words,
 )
 from streamfim.mining.levelwise.generation import join, join_and_prune, without
-from streamfim.mining.levelwise.levels import (
-    as_rows,
-    count_reaching,
-    frequent_pairs,
-    pair_level,
-    singletons,
-)
+from streamfim.mining.levelwise.levels import as_rows, count_reaching, frequent_pairs, pair_level
 from streamfim.mining.watch import Watch
 from streamfim.query.itemsets import Method
 from streamfim.runtime.bits import trailing_zeros
@@ -44,7 +38,7 @@ from streamfim.runtime.scratch import Stored, Values
 from streamfim.runtime.workspace import Workspace
 from streamfim.sets.index import ABSENT
 from streamfim.sets.join import CountTable
-from streamfim.sets.rows import Parts, Sets, from_lengths, row_count, row_of, where
+from streamfim.sets.rows import Parts, Sets, from_lengths, row_count, row_of, singletons, where
 from streamfim.sets.runs import StoredRun
 from streamfim.sets.sink import store
 from streamfim.store.baskets import Baskets

@@ -8,7 +8,8 @@ from streamfim.counting.itemsets import rarest_first
 from streamfim.counting.ranking import rank_items
 from streamfim.errors import MemoryLimitError, TooManyResultsError
 from streamfim.mining.incremental.known import Coverage, Known, Layer
-from streamfim.mining.incremental.serving import allowed_counts, longest_needed
+from streamfim.mining.incremental.serving import longest_needed
+from streamfim.mining.planner import without_excluded
 from streamfim.query.itemsets import ItemsetQuery
 from streamfim.results.table import ItemsetTable
 from streamfim.runtime.arrays import to_arrow
@@ -59,7 +60,7 @@ def known_from(
     frequent = sum(int(np.count_nonzero(part.load().counts >= min_count)) for part in parts)
     least = _count_at(parts, max(FEW_ITEMSETS, _KEPT_PER_FREQUENT * frequent)) + 1
     least = max(least, asked["min_count"])
-    counts = allowed_counts(baskets, ItemsetQuery(**asked))
+    counts = without_excluded(baskets, ItemsetQuery(**asked)).item_counts
     ranking = rank_items(work, counts, counts >= least)
     longer = work.flat_map(_longer_reaching, parts, least)
     candidates = work.map(rarest_first, longer, ranking.ranks, len(ranking.items))

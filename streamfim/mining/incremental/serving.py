@@ -7,7 +7,7 @@ import numpy as np
 from streamfim.mining.depth_first.dominance import drop_dominated
 from streamfim.mining.incremental.known import Known, UnprovenError
 from streamfim.mining.limits import limits_of
-from streamfim.mining.planner import table_of
+from streamfim.mining.planner import table_of, without_excluded
 from streamfim.mining.watch import Watch
 from streamfim.query.itemsets import ItemsetQuery
 from streamfim.query.wording import counted
@@ -16,10 +16,9 @@ from streamfim.runtime.coordinator import Coordinator
 from streamfim.runtime.scratch import Stored, Values
 from streamfim.runtime.workspace import Workspace
 from streamfim.sets.recode import DROPPED, recode
-from streamfim.sets.rows import Parts, Sets, from_lengths, where
+from streamfim.sets.rows import Parts, Sets, singletons, where
 from streamfim.sets.sink import store
 from streamfim.store.baskets import Baskets
-from streamfim.store.matching import match_items
 from streamfim.store.vocabulary import positions_in
 
 
@@ -38,7 +37,8 @@ def require_fit(known: Known, baskets: Baskets, query: ItemsetQuery, min_count: 
             f"the kept counts are complete only above {known.coverage.layers[0].bound:,}, "
             f"and the threshold is {min_count:,}"
         )
-    counts, codes = allowed_counts(baskets, query), positions_in(baskets.labels, known.rows.labels)
+    counts = without_excluded(baskets, query).item_counts.copy()
+    codes = positions_in(baskets.labels, known.rows.labels)
     counts[codes[codes != DROPPED]] = 0
     if unknown := np.count_nonzero(counts >= min_count):
         raise UnprovenError(f"no counts were kept for {counted(int(unknown), 'frequent item')}")
@@ -49,23 +49,17 @@ def result_from(
 ) -> ItemsetTable:
     """The result, supposing that all the itemsets that reach `min_count` are known."""
     limits = limits_of(query, baskets.count)._replace(min_count=min_count)
-    counts, codes = allowed_counts(baskets, query), positions_in(baskets.labels, known.rows.labels)
+    counts = without_excluded(baskets, query).item_counts
+    codes = positions_in(baskets.labels, known.rows.labels)
     codes[np.append(counts, 0).take(codes, mode="clip") < min_count] = DROPPED
     with work.step("select"):
         items = np.flatnonzero(counts >= min_count)
-        frequent = store(work, from_lengths(np.ones_like(items), items, counts[items]))
+        frequent = store(work, singletons(items, counts[items]))
         frequent += work.flat_map(_frequent, known.rows.parts, work.put(Values(codes)), min_count)
         parts, watch = frequent, Watch(limits, query.max_results)
         if query.kind != "all":
             parts = drop_dominated(work, work.map(_all_marked, frequent), watch)
     return dataclasses.replace(table_of(work, baskets, query, parts), subsets=frequent)
-
-
-def allowed_counts(baskets: Baskets, query: ItemsetQuery) -> np.ndarray:
-    """By item, its count, or 0 if the query excludes it."""
-    if not query.exclude:
-        return baskets.item_counts.copy()
-    return np.where(match_items(baskets.labels, query.exclude)[0], 0, baskets.item_counts)
 
 
 def _frequent(work: Workspace, part: Stored[Sets], codes: Stored[Values], min_count: int) -> Parts:

@@ -13,13 +13,13 @@ import numpy as np
 from streamfim.counting.ranking import Ranking, rank_items
 from streamfim.counting.triples import Triples
 from streamfim.mining.levelwise.generation import count_level, join_and_prune
-from streamfim.mining.levelwise.levels import as_rows, frequent_pairs, pair_level, singletons
+from streamfim.mining.levelwise.levels import as_rows, frequent_pairs, pair_level
 from streamfim.mining.watch import Watch
 from streamfim.query.itemsets import Method
 from streamfim.runtime.jit import kernel
 from streamfim.runtime.scratch import Stored, Values
 from streamfim.runtime.workspace import Workspace
-from streamfim.sets.rows import Parts, Sets, where
+from streamfim.sets.rows import Parts, Sets, singletons, where
 from streamfim.sets.runs import StoredRun
 from streamfim.sets.sink import Collector, Sink, commit, reserve, store
 from streamfim.store.baskets import Baskets, Chunk

@@ -55,11 +55,6 @@ def count_reaching(records: Sequence[Stored], min_count: int) -> int:
     return sum(int(np.count_nonzero(record.read("counts") >= min_count)) for record in records)
 
 
-def singletons(items: np.ndarray, counts: np.ndarray) -> Sets:
-    """A row for each item."""
-    return from_lengths(np.ones(len(items), np.uint32), items, counts)
-
-
 def pair_level(work: Workspace, run: StoredRun, min_count: int) -> Parts:
     """The pairs of one run that reach the count, as their stretch of level 2."""
     pairs = run.record.load()

@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 
 from streamfim.errors import StoreError
-from streamfim.runtime.arrays import to_arrow, to_numpy
+from streamfim.runtime.arrays import as_one_row, to_numpy
 from streamfim.runtime.scratch import Record, Scratch, Stored, narrowed
 from streamfim.store.durable.entries import File
 
@@ -49,7 +49,7 @@ class Files:
     def write(self, record: Any) -> File:
         """Write one row with a list for each array, in the narrowest type that holds it."""
         arrays = record._asdict()
-        batch = pa.record_batch({name: _as_list(narrowed(array)) for name, array in arrays.items()})
+        batch = as_one_row({name: narrowed(array) for name, array in arrays.items()})
         path = self.folder / f"{uuid.uuid4().hex}.arrow"
         with path.open("xb") as file, pa.ipc.new_file(file, batch.schema) as writer:
             writer.write_batch(batch)
@@ -120,10 +120,6 @@ def sync_path(path: Path) -> None:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
-
-
-def _as_list(array: np.ndarray) -> pa.Array:
-    return pa.LargeListArray.from_arrays(to_arrow(np.array([0, len(array)])), to_arrow(array))
 
 
 def _crc32(path: Path) -> int:

@@ -9,13 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from streamfim.runtime.arrays import starts_of
+from streamfim.runtime.bits import SPREAD
 from streamfim.runtime.scratch import Stored, Values
 from streamfim.runtime.workspace import Workspace
 from streamfim.sets.runs import StoredRun, read_keys
 from streamfim.store.durable.entries import Rows, SegmentEntry
 from streamfim.store.durable.files import Files
 
-_SPREAD, _HALF = np.uint64(0x9E3779B97F4A7C15), np.uint64(32)
+_HALF = np.uint64(32)
 _SIEVE_CELLS_PER_HASH, _FEWEST_CELLS = 64, 1 << 20
 # What a hash takes in a file, and while it is sorted.
 _HASH_BYTES, _SORTING_BYTES = 8, 48
@@ -81,7 +82,7 @@ def _places_in(segments: list[SegmentEntry]) -> list[_Place]:
 
 def _hashes_in(files: Files, place: _Place) -> np.ndarray:
     assert place.rows.keys
-    return files.read(place.rows.keys, Values, place.owner).values * _SPREAD
+    return files.read(place.rows.keys, Values, place.owner).values * SPREAD
 
 
 def _bucket_of(hashes: np.ndarray, buckets: int) -> np.ndarray:
