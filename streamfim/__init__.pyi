@@ -12,8 +12,8 @@ from .api.recommending import Recommendations as Recommendations
 from .api.recommending import recommend as recommend
 from .api.rule_mining import rules as rules
 from .api.rule_result import Rules as Rules
-from .api.stores import Report as Report
-from .api.stores import Store as Store
+from .api.stores.store import Report as Report
+from .api.stores.store import Store as Store
 from .api.transversals import minimal_transversals as minimal_transversals
 from .errors import ClusterError as ClusterError
 from .errors import InputError as InputError

@@ -18,7 +18,7 @@ import streamfim
 from streamfim.api.run import Run
 from streamfim.cli.commands import info
 from streamfim.query.reading import AmbiguousInputError
-from streamfim.store.ingest import ingest
+from streamfim.store.ingesting.ingest import ingest
 
 LONG = {"basket_id": "id", "item": "item"}
 

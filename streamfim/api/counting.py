@@ -22,7 +22,7 @@ from streamfim.results.loading.tables import load_table
 from streamfim.results.table import ItemsetTable, Table
 from streamfim.sets.sink import store
 from streamfim.store.baskets import unite
-from streamfim.store.ingest import ingest
+from streamfim.store.ingesting.ingest import ingest
 from streamfim.store.relabel import share_labels
 
 

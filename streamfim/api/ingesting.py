@@ -10,8 +10,8 @@ from streamfim.readers.paths import name_of
 from streamfim.readers.source import Source
 from streamfim.readers.tables.columns import listed
 from streamfim.store.baskets import Baskets, unite
-from streamfim.store.ingest import ingest
-from streamfim.store.lookalikes import lookalike_notices
+from streamfim.store.ingesting.ingest import ingest
+from streamfim.store.ingesting.lookalikes import lookalike_notices
 
 
 def ingest_source(

@@ -32,7 +32,7 @@ def mine(source: Any, **options: Any) -> Itemsets:
         run.baskets = baskets = read_baskets(run, source)
         query = in_case_of_labels(query, run.reading)
         if run.snapshot:
-            from streamfim.api.store_mining import mine_store
+            from streamfim.api.stores.mining import mine_store
 
             table = mine_store(run, baskets, query, method)
         else:

@@ -9,11 +9,11 @@ from streamfim.store.baskets import Baskets
 def read_baskets(run: Run, source: Any, keep_ids: bool = False) -> Baskets:
     """Read the source, once, or open it if it is a store."""
     if path := store_among(run.inputs):
-        from streamfim.api.store_reading import open_store
+        from streamfim.api.stores.reading import open_store
 
         return open_store(run, path, keep_ids)
     from streamfim.api.ingesting import ingest_source
-    from streamfim.store.lookalikes import refuse_respelled_numbers
+    from streamfim.store.ingesting.lookalikes import refuse_respelled_numbers
 
     baskets = ingest_source(run, source, keep_ids)
     if not run.reading.decimal:

@@ -53,6 +53,12 @@ def as_one_row(arrays: dict[str, np.ndarray]) -> pa.RecordBatch:
     )
 
 
+def as_texts(offsets: np.ndarray, text: Any, kind: pa.DataType | None = None) -> pa.Array:
+    """View bytes that lie end to end as large strings, or as another `kind` with large offsets."""
+    buffers = [None, pa.py_buffer(offsets.astype(np.int64, copy=False)), pa.py_buffer(text)]
+    return pa.Array.from_buffers(kind or pa.large_string(), len(offsets) - 1, buffers)
+
+
 def text_of(strings: pa.Array) -> pa.Buffer:
     """The bytes of a freshly computed array of strings, end to end."""
     _, offsets, data = strings.buffers()

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from streamfim.runtime.arrays import view_buffer
+from streamfim.runtime.arrays import as_texts, view_buffer
 from streamfim.runtime.bits import SPREAD, load_word, prefetch
 from streamfim.runtime.jit import helper, kernel, signed, unsigned
 
@@ -85,8 +85,7 @@ class LabelTable:
     def labels(self, start: int = 0) -> pa.Array:
         """View the labels from code `start` on as bytes, until the table next grows."""
         offsets = self._table.offsets[: self._size + 1]
-        buffers = [None, pa.py_buffer(offsets), pa.py_buffer(self._table.arena[: offsets[-1]])]
-        return pa.Array.from_buffers(pa.large_binary(), self._size, buffers)[start:]
+        return as_texts(offsets, self._table.arena[: offsets[-1]], pa.large_binary())[start:]
 
     def _grow(self, next_length: int) -> None:
         slots, keys, offsets, arena = self._table

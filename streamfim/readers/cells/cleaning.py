@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from streamfim.query.reading import Reading
-from streamfim.runtime.arrays import starts_of, to_numpy, view_buffer
+from streamfim.runtime.arrays import as_texts, starts_of, to_numpy, view_buffer
 from streamfim.sets.labels import LabelTable, texts_of
 
 # No UTF-8 text holds this byte, so texts joined by it can be told apart again.
@@ -77,8 +77,7 @@ def strings(texts: Any) -> pa.Array:
     """An array of some Python strings. `pyarrow.array` would import pandas."""
     encoded = [text.encode(errors="surrogatepass") for text in texts]
     offsets = starts_of(np.fromiter(map(len, encoded), np.int64, len(encoded)))
-    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
-    return pa.Array.from_buffers(pa.large_string(), len(encoded), buffers)
+    return as_texts(offsets, b"".join(encoded))
 
 
 def end_to_end(texts: pa.Array) -> tuple[np.ndarray, np.ndarray]:

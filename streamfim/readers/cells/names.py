@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from streamfim.readers.cells.cleaning import JOINT, Cleaner, as_bytes, is_filled, joined
-from streamfim.runtime.arrays import to_arrow, to_numpy
+from streamfim.runtime.arrays import as_texts, to_arrow, to_numpy
 from streamfim.sets.labels import LabelTable, texts_of
 
 
@@ -25,8 +25,7 @@ class Pairs(NamedTuple):
         joints = starts + to_numpy(pc.find_substring(pairs, JOINT))
         # The same bytes, seen as an item, a joint and a name in turn.
         offsets = np.append(np.column_stack([starts, joints, joints + len(JOINT)]), stops[-1:])
-        buffers = [None, pa.py_buffer(offsets), pa.py_buffer(data)]
-        thirds = pa.Array.from_buffers(pa.large_binary(), 3 * len(pairs), buffers)
+        thirds = as_texts(offsets, data, pa.large_binary())
         items = np.arange(0, len(thirds), 3)
         return cls(thirds.take(to_arrow(items)), thirds.take(to_arrow(items + 2)), counts)
 

@@ -12,7 +12,7 @@ import pyarrow as pa
 from numba import types
 
 from streamfim.readers.cells.cleaning import strings
-from streamfim.runtime.arrays import to_arrow
+from streamfim.runtime.arrays import as_texts, to_arrow
 from streamfim.runtime.jit import helper, kernel
 
 COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
@@ -45,8 +45,7 @@ def flat_lists(lists: list[list], first: int, room: int) -> tuple[np.ndarray, pa
         text = np.empty(_BYTES_PER_STRING * room, np.uint8)
         if count < 0 and (count := _take_strings(id(lists), first, offsets, ends, text)) > 0:
             size = int(offsets[count])
-            buffers = [None, pa.py_buffer(ends[: size + 1]), pa.py_buffer(text[: ends[size]])]
-            return offsets[: count + 1], pa.Array.from_buffers(pa.large_string(), size, buffers)
+            return offsets[: count + 1], as_texts(ends[: size + 1], text[: ends[size]])
         if count < 0:
             return None
         room *= 4

@@ -45,11 +45,16 @@ def open_object(work: Workspace, source: Any, reading: Reading) -> Iterator[Open
         matrix = np.asarray(np.ma.filled(source, 0))
         stretches = (dense_stretch(matrix[rows]) for rows in row_ranges(work, matrix.shape))
         yield open_matrix(work, stretches, reading)
-    elif isinstance(source, Iterable) and not isinstance(source, Mapping | bytes):
+    elif _is_collection(source):
         yield from _open_iterable(work, source, reading)
     else:
         advice = "Give its .values()" if isinstance(source, Mapping) else "Give baskets, a frame"
         raise UsageError(f"A source cannot be a {type(source).__name__}. {advice}, or a path.")
+
+
+def _is_collection(source: Any) -> bool:
+    is_scalar = getattr(source, "ndim", None) == 0
+    return isinstance(source, Iterable) and not (is_scalar or isinstance(source, Mapping | bytes))
 
 
 def _is_pandas(source: Any, kind: str) -> bool:

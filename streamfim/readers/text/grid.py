@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from streamfim.readers.text.blocks import after_last_line
 from streamfim.readers.text.fields import UnclosedQuoteError
+from streamfim.runtime.arrays import as_texts
 from streamfim.runtime.bits import load_word, match_bytes, trailing_zeros
 from streamfim.runtime.jit import helper, kernel, routine, signed, unsigned
 
@@ -45,8 +46,7 @@ def cell_texts(grid: Grid, cells: np.ndarray) -> pa.Array:
     """The bytes of these cells, without their quotes and the spaces around those."""
     offsets, text = np.empty(len(cells) + 1, np.int64), np.empty(len(grid.data), np.uint8)
     _copy(grid, cells.astype(np.uint32, copy=False), offsets, text)
-    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(text[: offsets[-1]])]
-    return pa.Array.from_buffers(pa.large_binary(), len(cells), buffers)
+    return as_texts(offsets, text[: offsets[-1]], pa.large_binary())
 
 
 def filled_cells(grid: Grid, skipped: Collection[int], blanks: Collection[bytes]) -> np.ndarray:

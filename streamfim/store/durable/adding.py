@@ -26,7 +26,7 @@ from streamfim.store.durable.entries import Batch, Content, Seen
 from streamfim.store.durable.folder import StoreFolder
 from streamfim.store.durable.outcomes import ADDED, GROWN, REPLACED, SKIPPED, Outcome
 from streamfim.store.durable.segments import keep_segments
-from streamfim.store.ingest import ingest
+from streamfim.store.ingesting.ingest import ingest
 
 _ISO_DATE = re.compile(r"(?<!\d)\d{4}-\d\d-\d\d(?!\d)")
 

@@ -9,14 +9,13 @@ import pyarrow as pa
 from streamfim.query.reading import Reading
 from streamfim.readers.cells.coding import Coder
 from streamfim.readers.source import Coded, Source, block_bytes
-from streamfim.runtime.arrays import cut, to_arrow
+from streamfim.runtime.arrays import as_texts, cut, to_arrow
 from streamfim.runtime.coordinator import Coordinator
 from streamfim.runtime.workspace import Workspace
 from streamfim.sets.rows import ITEM_BYTES, ROW_BYTES, Sets, between, lengths_of
 from streamfim.store.durable.entries import File, Rows, SegmentEntry
 from streamfim.store.durable.files import Files
-from streamfim.store.durable.segments import strings_of
-from streamfim.store.ingest import ingest
+from streamfim.store.ingesting.ingest import ingest
 from streamfim.store.segments import Ids, Segment
 from streamfim.store.vocabulary import Vocabulary
 
@@ -35,11 +34,11 @@ class _Fragments(NamedTuple):
 
     def read(self, work: Workspace, coder: Coder) -> Iterator[Coded]:
         assert self.rows.ids
-        labels = strings_of(*self.files.read(self.vocabulary, Vocabulary, self.owner)[:2])
+        labels = as_texts(*self.files.read(self.vocabulary, Vocabulary, self.owner)[:2])
         baskets = self.files.read(self.rows.baskets, Sets, self.owner)
         ids = self.files.read(self.rows.ids, Ids, self.owner)
         sizes = np.diff(ids.offsets) + lengths_of(baskets) * float(ITEM_BYTES) + ROW_BYTES
-        texts = strings_of(*ids).view(pa.large_binary())  # An id of several columns is not UTF-8.
+        texts = as_texts(*ids, pa.large_binary())  # An id of several columns is not UTF-8.
         for block in cut(sizes, block_bytes(work)):
             rows = between(baskets, block.start, block.stop)
             used = np.bincount(rows.items, minlength=len(labels)) > 0

@@ -6,11 +6,11 @@ import numpy as np
 import pyarrow as pa
 
 from streamfim.readers.cells.cleaning import end_to_end
+from streamfim.runtime.arrays import as_texts
 from streamfim.runtime.workspace import Workspace
 from streamfim.sets.rows import Sets
 from streamfim.store.durable.entries import File, SavedRows
 from streamfim.store.durable.files import Files
-from streamfim.store.durable.segments import strings_of
 from streamfim.store.relabel import Labelled
 from streamfim.store.vocabulary import as_text
 
@@ -36,9 +36,9 @@ def save_rows(files: Files, rows: Labelled) -> SavedRows:
 
 def load_rows(work: Workspace, files: Files, saved: SavedRows, owner: str) -> Labelled:
     """Copy rows to the run's scratch, where they outlive their files."""
-    labels = strings_of(*files.read(saved.labels, _Texts, owner))
+    labels = as_texts(*files.read(saved.labels, _Texts, owner))
     return Labelled(
         [work.put(files.read(file, Sets, owner)) for file in saved.parts],
         labels.cast(pa.int64()) if saved.integers else labels,
-        strings_of(*files.read(saved.names, _Texts, owner)) if saved.names else None,
+        as_texts(*files.read(saved.names, _Texts, owner)) if saved.names else None,
     )

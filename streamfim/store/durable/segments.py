@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import msgspec
 import numpy as np
-import pyarrow as pa
 from msgspec.structs import replace
 
 from streamfim.readers.cells.cleaning import end_to_end
@@ -110,12 +109,6 @@ def read_rows(files: Files, rows: Rows, owner: str) -> tuple[Sets, Sets]:
     """Baskets that have ids, and those as rows of bytes."""
     assert rows.ids
     return files.read(rows.baskets, Sets, owner), _as_rows(files.read(rows.ids, Ids, owner))
-
-
-def strings_of(offsets: np.ndarray, text: np.ndarray | bytes) -> pa.Array:
-    """Text end to end as an Arrow array."""
-    buffers = [None, pa.py_buffer(offsets.astype(np.int64)), pa.py_buffer(text)]
-    return pa.Array.from_buffers(pa.large_string(), len(offsets) - 1, buffers)
 
 
 def _keep(

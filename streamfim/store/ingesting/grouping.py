@@ -15,9 +15,10 @@ from streamfim.sets.labels import LabelTable, Texts
 from streamfim.sets.recode import DROPPED
 from streamfim.sets.rows import Parts, Sets, concatenate, lengths_of, split, where
 from streamfim.sets.runs import key_sizes, overlap
-from streamfim.store.id_joins import CodedRuns, consolidated, read_baskets
-from streamfim.store.id_runs import RunWriter
-from streamfim.store.segments import Ids, Scanned, Segment, add_tallies
+from streamfim.store.ingesting.id_joins import CodedRuns, consolidated, read_baskets
+from streamfim.store.ingesting.id_runs import RunWriter
+from streamfim.store.ingesting.scanning import Scanned
+from streamfim.store.segments import Ids, Segment, add_tallies
 from streamfim.store.vocabulary import Vocabulary
 
 # Rows take some times their stored size to group. Small jobs also stay in the processor's cache.

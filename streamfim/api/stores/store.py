@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from streamfim.api.run import Run, store_among
-from streamfim.api.store_reading import adopt_catalog, as_saved, described, span_of
+from streamfim.api.stores.reading import adopt_catalog, as_saved, described, span_of
 from streamfim.errors import InputError, UsageError
 from streamfim.query import values
 from streamfim.query.options import refuse_unknown

@@ -12,7 +12,7 @@ from streamfim.sets.labels import Texts
 from streamfim.sets.recode import DROPPED
 from streamfim.sets.rows import Sets, allocate, between
 from streamfim.sets.runs import Layout, StoredRun, read_keys
-from streamfim.store.id_runs import HEAD_WORDS, IdRun, id_hash, items_of
+from streamfim.store.ingesting.id_runs import HEAD_WORDS, IdRun, id_hash, items_of
 
 _LAYOUT = Layout(IdRun, {"starts": {"words": np.uint32}})
 _SMALLEST_READ_BYTES = 128 << 10

@@ -13,9 +13,10 @@ from streamfim.readers.text.texts import EVERYTHING
 from streamfim.runtime.coordinator import Coordinator
 from streamfim.runtime.scratch import Stored
 from streamfim.sets.recode import DROPPED
-from streamfim.store.grouping import Target, rebuild
-from streamfim.store.lookups import by_level, find_levels, names_by_level, read_lookup
-from streamfim.store.segments import Segment, scan
+from streamfim.store.ingesting.grouping import Target, rebuild
+from streamfim.store.ingesting.lookups import by_level, find_levels, names_by_level, read_lookup
+from streamfim.store.ingesting.scanning import scan
+from streamfim.store.segments import Segment
 from streamfim.store.vocabulary import Vocabulary, merge_vocabularies
 
 
