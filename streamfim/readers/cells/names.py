@@ -24,7 +24,8 @@ class Pairs(NamedTuple):
         data, starts, stops = texts_of(pairs)
         joints = starts + to_numpy(pc.find_substring(pairs, JOINT))
         # The same bytes, seen as an item, a joint and a name in turn.
-        offsets = np.append(np.column_stack([starts, joints, joints + len(JOINT)]), stops[-1:])
+        offsets = np.column_stack([starts, joints, joints + len(JOINT)])
+        offsets = np.append(offsets, stops.max(initial=0))
         thirds = as_texts(offsets, data, pa.large_binary())
         items = np.arange(0, len(thirds), 3)
         return cls(thirds.take(to_arrow(items)), thirds.take(to_arrow(items + 2)), counts)
