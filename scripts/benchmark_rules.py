@@ -262,7 +262,7 @@ def main(quick: bool) -> None:
     quest = generated("quest", 100_000, part=1)
     chess, retail = PUBLIC_DATA / "fimi/chess.dat", PUBLIC_DATA / "fimi/retail.dat"
     print_header("From itemsets to a table of rules, with 13 measures")
-    from_itemsets("quest", quest, 300 if quick else 50, with_options=True)
+    from_itemsets("quest", quest, 300 if quick else 200, with_options=True)
     if not quick:
         from_itemsets("quest", quest, 10, with_options=False)
     if chess.exists():

@@ -95,6 +95,21 @@ def test_top_stops_short_of_an_explosion():
         streamfim.rules(baskets, top=3)
 
 
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"kind": "maximal"}, {"exclude": "jam"}, {"exclude": "bread"}, {"max_length": 1}],
+)
+def test_a_rare_consequent_narrows_the_search(options):
+    query = {"consequent": ["jam"], "min_confidence": 0.1}
+    found = streamfim.rules(BASKETS, min_count=3, **options, **query)
+    assert list(found) == list(streamfim.mine(BASKETS, min_count=3, **options).rules(**query))
+
+
+def test_itemsets_without_the_consequent_do_not_count_towards_the_limit():
+    baskets = [*letters("ab×2 a"), *[[f"x{item}" for item in range(40)]] * 9]
+    assert pairs(streamfim.rules(baskets, min_count=2, consequent="b")) == ["a>b"]
+
+
 def test_included_itemsets_get_their_sides_from_the_baskets():
     baskets = letters("abc×2 ab bc")
     itemsets = [row for row in oracle.itemsets(baskets, 1) if "c" in row[0]]

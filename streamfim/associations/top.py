@@ -3,13 +3,11 @@
 import dataclasses
 from collections.abc import Callable
 
-import numpy as np
-
-from streamfim.associations.constraints import NEITHER, check_size, roles_of
+from streamfim.associations.constraints import check_size
 from streamfim.associations.derive import derive_rules
+from streamfim.associations.narrowing import mine_for_rules
 from streamfim.associations.sides import Mined
 from streamfim.errors import TooManyResultsError
-from streamfim.mining.planner import find_itemsets
 from streamfim.mining.top import first_with_ties
 from streamfim.query.itemsets import ItemsetQuery, Method
 from streamfim.query.rules import RuleQuery
@@ -69,23 +67,11 @@ def leading_among(work: Workspace, mined: Mined) -> Leading:
 def leading_in(
     work: Coordinator, baskets: Baskets, asked: ItemsetQuery, method: Method, query: RuleQuery
 ) -> Leading:
-    """Itemsets that are mined on demand, and only where they can give a rule."""
-    roles = roles_of(baskets.labels, query)
-    usable = baskets
-    if asked.kind == "all":  # Closedness depends on the other items too.
-        counts = np.where(roles == NEITHER, 0, baskets.item_counts)
-        usable = dataclasses.replace(baskets, item_counts=counts)
-    narrowed = dataclasses.replace(
-        asked,
-        include=asked.include or query.consequent or query.antecedent,
-        min_length=min(max(asked.min_length, 2), asked.max_length or 2**31),
-    )
+    """Itemsets that are mined on demand."""
 
     def leading(rows: int, most: int) -> Mined:
-        search = dataclasses.replace(narrowed, top=rows, max_results=most)
-        table = find_itemsets(work, usable, search, method)
-        about = {**table.about, "query": asked.given()}
-        return Mined(dataclasses.replace(table, about=about), search, baskets)
+        search = dataclasses.replace(asked, top=rows, max_results=most)
+        return mine_for_rules(work, baskets, search, method, query)
 
     return leading
 
