@@ -5,7 +5,7 @@ from typing import Any
 
 from timing import print_row, require_equal, time_call
 
-_SHORT_SECONDS = 1
+_SHORT_SECONDS = 0.5
 
 
 def print_header(title: str) -> None:
