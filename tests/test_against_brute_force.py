@@ -1,6 +1,7 @@
 """No algorithm, counter, thread count or spill plan may change the answer."""
 
 import functools
+import itertools
 import random
 from unittest import mock
 
@@ -166,6 +167,29 @@ def test_condensing_wide_bitmaps(plan, kind):
     with following(plan), mock.patch.object(stacks, "CONDENSED_FROM", (0, 4)):
         found = streamfim.mine(many_baskets(12, 8), min_count=40, kind=kind)
         assert itemset_rows(found) == answer_for_many(12, 8, 40, kind)
+
+
+@pytest.mark.parametrize(("algorithm", "kind"), [("apriori", "all"), ("auto", "negative-border")])
+def test_trimming_keeps_what_candidates_in_several_parts_need(algorithm, kind):
+    """The three subsets of a quadruple that start with `a` lie far apart among the candidates."""
+    size = range(60)
+    quadruples = [["a", f"b{n}", f"c{n}", f"d{n}"] for n in size]
+    baskets = [[*some] for q in quadruples for k in (3, 4) for some in itertools.combinations(q, k)]
+    baskets += [[first, f"y{n}"] for first in ["a", *(f"b{n}" for n in size)] for n in size]
+    baskets += [[f"{name}{n}"] for name in "bcyd" for n in size] * 400
+    baskets += [
+        [f"{name}{n}"] for k, name in enumerate("bcyd") for n in size for _ in range(99 * k)
+    ]
+    with following((64 << 10, 0.35)):
+        found = streamfim.mine(baskets, min_count=1, min_length=4, kind=kind, algorithm=algorithm)
+    assert [row.items for row in found] == (sorted(quadruples) if kind == "all" else [])
+
+
+def test_rows_that_are_too_long_to_sample_are_sorted():
+    baskets = [[*range(n % 7, 400), 1000 + n] for n in range(300)]
+    with following((50_000, 0)):
+        found = streamfim.mine(baskets, min_count=1, kind="maximal")
+    assert [row.items for row in found] == sorted(baskets, key=lambda each: (len(each), each))
 
 
 def test_dense_baskets_with_more_items_than_a_mask_holds():

@@ -178,3 +178,10 @@ def test_counted_itemsets_have_no_last_run():
     counted = streamfim.count(store, streamfim.mine(store, min_count=1))
     with pytest.raises(UsageError, match="Leave out changes"):
         counted.write("counts.csv", changes="changes.csv")
+
+
+def test_a_result_that_lacks_its_number_of_baskets_is_not_compared():
+    found = streamfim.mine([["a", "b"], ["a"]], min_count=1)
+    found.write("earlier.txt")
+    with pytest.raises(streamfim.InputError, match="how many baskets"):
+        found.write("now.csv", changes="changes.csv", against="earlier.txt")

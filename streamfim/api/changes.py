@@ -73,6 +73,11 @@ def _against_file(run: Run, table: Table, asked: Changes) -> tuple[Side, Side]:
             f"{asked.against} holds {earlier.kind}, and this result has {table.kind}. Give "
             f"--against a file of {table.kind}."
         )
+    if len(earlier) and not earlier.baskets:
+        raise InputError(
+            f"{asked.against} does not show how many baskets it came from, so no support can be "
+            "compared. Give --against a result with exact supports, such as Parquet or CSV."
+        )
     return Side(table, _from_baskets(run)), Side(earlier, _unknown)
 
 

@@ -73,13 +73,13 @@ def cut_projections(
 
 
 def row_bytes(cut: Cut) -> int:
-    """What `rows_of` takes."""
+    """What `cut_as_rows` takes."""
     return ROW_BYTES * len(cut.masks.bits) + ITEM_BYTES * int(
         np.bitwise_count(cut.masks.bits).sum()
     )
 
 
-def rows_of(cut: Cut, pairs: Triples) -> Gathered:
+def cut_as_rows(cut: Cut, pairs: Triples) -> Gathered:
     """The same projections as rows, whose items are places in their rank's list of partners."""
     offsets = starts_of(np.bitwise_count(cut.masks.bits), np.uint32)
     rows = Sets(offsets, np.empty(offsets[-1], np.uint32), cut.masks.counts)

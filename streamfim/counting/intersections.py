@@ -113,7 +113,9 @@ def _count(found: Occurrences, candidates: Sets, shortest: int, scratch: _Scratc
             rows = project(found, item, scratch.slots, shortest - 1, scratch.rows, 0)
             _count_group(candidates, group, rows, scratch)
             if len(scratch.useful):
-                _mark_useful(found, item, shortest, scratch)
+                # Another part may have more of its candidates, and so of its partners.
+                is_whole = first > 0 and stop < len(candidates.counts)
+                _mark_useful(found, item, shortest - 1 + is_whole, scratch)
             for position in range(len(others)):
                 scratch.slots[others[position]] = DROPPED
         first = stop

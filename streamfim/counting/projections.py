@@ -7,10 +7,10 @@ import numpy as np
 
 from streamfim.counting.head import (
     Partners,
+    cut_as_rows,
     cut_projections,
     head_size,
     masks_of,
-    rows_of,
 )
 from streamfim.counting.masks import MASK_BYTES, MASK_ITEMS, Masks
 from streamfim.counting.occurrences import Occurrences, find_occurrences, project
@@ -127,7 +127,7 @@ def projection_chunks(
 def _rows_from_masks(work: Workspace, chunk: Stored[Masks], rank: int, partners: Partners) -> Parts:
     masks = cut_projections(work, [chunk], range(rank, rank + 1), partners, 0)
     assert masks is not None, "there is always room for one chunk"
-    return store(work, rows_of(masks, partners.pairs).sets)
+    return store(work, cut_as_rows(masks, partners.pairs).sets)
 
 
 def _project_chunks(

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from streamfim.mining.depth_first.families import rows_of
+from streamfim.mining.depth_first.families import member_counts
 from streamfim.mining.limits import Goal
 from streamfim.runtime.scratch import Stored
 from streamfim.runtime.workspace import Workspace
@@ -17,7 +17,7 @@ Histogram = tuple[np.ndarray, np.ndarray]
 def histogram_of(work: Workspace, part: Stored[Sets], goal: Goal | None) -> Histogram:
     """Of the families that a search for `goal` reported, or else of plain itemsets."""
     sets = part.load()
-    return merged([(sets.counts, rows_of(sets, goal) if goal else np.ones(len(sets.counts)))])
+    return merged([(sets.counts, member_counts(sets, goal) if goal else np.ones(len(sets.counts)))])
 
 
 def merged(histograms: Iterable[Histogram]) -> Histogram:

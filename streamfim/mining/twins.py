@@ -15,7 +15,7 @@ from streamfim.counting.ranking import Ranking, deal, rank_items, ranked_baskets
 from streamfim.mining.limits import ALL, NO_LIMIT
 from streamfim.mining.watch import Watch
 from streamfim.query.values import LARGEST_COUNT
-from streamfim.runtime.jit import kernel
+from streamfim.runtime.jit import helper, kernel, signed
 from streamfim.runtime.scratch import Stored, Values
 from streamfim.runtime.workspace import Workspace
 from streamfim.sets.recode import sort_each_row
@@ -106,11 +106,20 @@ def _restore(work: Workspace, part: Stored[Sets], stored: Stored[_Twins], watch:
     return restored.parts
 
 
+@helper
+def _length_with_twins(itemset: np.ndarray, twins: _Twins) -> int:
+    length = 0
+    for item in itemset:
+        own = twins.classes[item]
+        length += signed(twins.offsets[own + 1] - twins.offsets[own]) if own >= 0 else 1
+    return length
+
+
 @kernel
 def _add_twins(itemsets: Sets, twins: _Twins, sink: Sink) -> None:
     for row in range(len(itemsets.counts)):
         itemset = row_of(itemsets, row)
-        whole, length = reserve(sink, len(itemset) + len(twins.items), 1), 0
+        whole, length = reserve(sink, _length_with_twins(itemset, twins), 1), 0
         for item in itemset:
             whole[length], twin_class = item, twins.classes[item]
             length += 1

@@ -72,8 +72,8 @@ class Watch:
         if self.limits.kind == ALL:
             self.add(families, rows)
         elif self.limits.max_length == NO_LIMIT:
-            # Rarer items may extend these. But each starts a true row, and two of one length
-            # cannot start the same one.
+            # Rarer items may extend these. But each starts a true row, and two of one length can
+            # start the same one only where a projection was too large and was projected again.
             lengths = np.minimum(lengths_of(families), _LENGTHS_TALLIED)
             with self._lock:
                 self._unconfirmed += np.bincount(lengths, rows, _LENGTHS_TALLIED + 1)

@@ -17,10 +17,9 @@ from streamfim.sets.index import (
     hashes_of,
     index_rows,
 )
+from streamfim.sets.merge import merge_runs
 from streamfim.sets.rows import Parts, Sets, load_all, loaded_bytes, row_count
-from streamfim.sets.runs import StoredRun, gather, group_by_key
-
-_RUNS_PER_PIECE = 4
+from streamfim.sets.runs import ROWS, StoredRun, gather, group_by_key, read_keys
 
 
 class _Scattered(NamedTuple):
@@ -32,7 +31,7 @@ class _Scattered(NamedTuple):
 
 
 class _Answers(NamedTuple):
-    """What one partition found for a few runs. The `r`-th run's start at `starts[r]`."""
+    """What one partition found for some runs. The `r`-th run's start at `starts[r]`."""
 
     starts: np.ndarray
     counts: np.ndarray
@@ -46,7 +45,7 @@ class CountTable:
         self._work = work
         self._partitions = math.ceil(size / (work.memory / 2))
         if self._partitions > 1:
-            self._runs = [scattered.run for scattered in self._scatter(parts)]
+            self._runs = merge_runs(work, [each.run for each in self._scatter(parts)], ROWS)
         else:
             [self._whole] = work.map(_index_whole, [parts])
 
@@ -57,7 +56,7 @@ class CountTable:
             return self._work.flat_map(_look_up_in_whole, jobs, self._whole)
         asked = self._scatter(parts)
         runs = [scattered.run for scattered in asked]
-        answers = self._work.map(_answer_partition, range(self._partitions), self._runs, runs)
+        answers = self._work.flat_map(_answer_partition, range(self._partitions), self._runs, runs)
         return self._work.flat_map(_restore_order, list(enumerate(asked)), answers)
 
     def _scatter(self, parts: Parts) -> list[_Scattered]:
@@ -96,28 +95,26 @@ def _scatter_by_hash(work: Workspace, parts: Sequence[Stored[Sets]], partitions:
 
 def _answer_partition(
     work: Workspace, partition: int, table: list[StoredRun], asked: list[StoredRun]
-) -> list[Stored[_Answers]]:
-    """Look up one partition of every run, and store the answers in bounded pieces."""
+) -> list[StoredRun]:
+    """Look up one partition of every run. Store the answers in bounded pieces, keyed by run."""
     keys = range(partition, partition + 1)
     index, pieces = _indexed(gather(table, keys).sets), []
-    for first in range(0, len(asked), _RUNS_PER_PIECE):
-        runs = asked[first : first + _RUNS_PER_PIECE]
-        found = [index.counts[find_rows(index, gather([run], keys).sets)] for run in runs]
-        starts = starts_of(np.array([len(each) for each in found]))
-        pieces.append(work.put(_Answers(starts, np.concatenate(found))))
+    found, size = [], 0
+    for stop, run in enumerate(asked, 1):
+        found.append(index.counts[find_rows(index, gather([run], keys).sets)])
+        if (size := size + found[-1].nbytes) > work.memory // 16 or stop == len(asked):
+            answers = _Answers(starts_of(np.array([*map(len, found)])), np.concatenate(found))
+            pieces.append(StoredRun(range(stop - len(found), stop), work.put(answers)))
+            found, size = [], 0
     return pieces
 
 
 def _restore_order(
-    work: Workspace, job: tuple[int, _Scattered], answers: list[list[Stored[_Answers]]]
+    work: Workspace, job: tuple[int, _Scattered], answers: list[StoredRun]
 ) -> list[Stored[Values]]:
     number, scattered = job
-    piece, place = divmod(number, _RUNS_PER_PIECE)
-    found = []
-    for partition in answers:
-        stretch = partition[piece].read("starts", place, place + 2)
-        found.append(partition[piece].read("counts", *stretch))
+    _, found = read_keys(answers, range(number, number + 1), "starts", counts=np.int64)
     counts = np.empty(scattered.old_rows.size("values"), np.int64)
-    counts[scattered.old_rows.load().values] = np.concatenate(found, dtype=np.int64)
+    counts[scattered.old_rows.load().values] = found
     pieces = np.split(counts, np.cumsum(scattered.part_rows)[:-1])
     return [work.put(Values(piece)) for piece in pieces]

@@ -8,7 +8,7 @@ import numpy as np
 
 from streamfim.runtime.scratch import Stored
 from streamfim.runtime.workspace import SMALLEST_JOB_BYTES, Workspace
-from streamfim.sets.merge import merge_runs
+from streamfim.sets.merge import merge_runs, rows_of_key
 from streamfim.sets.order import RESULT_ORDER, SORT_BYTES_PER_ROW, Order, ranges_of, sort_sets
 from streamfim.sets.rows import (
     ITEM_BYTES,
@@ -16,12 +16,13 @@ from streamfim.sets.rows import (
     Parts,
     Sets,
     concatenate,
+    lengths_of,
     load_all,
     loaded_bytes,
     row_count,
     take,
 )
-from streamfim.sets.runs import ROWS, StoredRun, gather, group_by_key
+from streamfim.sets.runs import ROWS, StoredRun, gather, group_by_key, key_bytes
 from streamfim.sets.sink import store
 
 _SAMPLES_PER_RANGE = 64
@@ -34,7 +35,7 @@ class InResultOrder(list):
 
 
 def sort_parts(work: Workspace, parts: Parts, order: Order) -> Parts:
-    """All the rows in order. Equal rows keep their order, and all must fit in one task."""
+    """All the rows in order. Equal ones keep their order, and must fit in one task together."""
     if isinstance(parts, InResultOrder) and order == RESULT_ORDER:
         return list(parts)
     size = sorting_bytes(row_count(parts), sum(part.size("items") for part in parts))
@@ -45,11 +46,14 @@ def sort_parts(work: Workspace, parts: Parts, order: Order) -> Parts:
         return work.flat_map(_sort_in_memory, [parts], order)
     groups = work.group(parts, work.memory / 6, jobs_each=2)
     # Ranges aim at half a task's memory, and with this many samples none comes out twice as large.
-    share = ranges * _SAMPLES_PER_RANGE / loaded_bytes(parts)
-    sample = sort_sets(concatenate(work.map(_sample, groups, share)), order)
-    splitters = take(sample, np.arange(1, ranges) * (len(sample.counts) - 1) // ranges)
-    runs = scatter_by_range(work, parts, splitters, order)
-    return work.flat_map(_sort_range, range(ranges), runs, order)
+    shares = np.array([ranges * _SAMPLES_PER_RANGE, work.memory / 4]) / loaded_bytes(parts)
+    sample = sort_sets(concatenate(work.map(_sample, groups, *shares)), order)
+    places = np.arange(1, ranges) * (len(sample.counts) - 1) // ranges
+    runs = scatter_by_range(work, parts, take(sample, places[places >= 0]), order)
+    # Long rows are sampled more thinly, so their ranges may have to be divided again.
+    sizes = key_bytes(runs, ranges, ROWS)
+    too_large = (work.memory / 2 < sizes) & (sizes < sizes.sum())
+    return work.flat_map(_sort_range, list(enumerate(too_large)), runs, order)
 
 
 def sorting_bytes(rows: Any, items: Any) -> Any:
@@ -69,17 +73,21 @@ def _sort_in_memory(work: Workspace, parts: Parts, order: Order) -> Parts:
     return store(work, sort_sets(load_all(parts), order))
 
 
-def _sample(work: Workspace, parts: Sequence[Stored[Sets]], share: float) -> Sets:
-    """Draw rows in proportion to what they take to sort, so that long rows get narrow ranges."""
+def _sample(
+    work: Workspace, parts: Sequence[Stored[Sets]], rows_per_byte: float, share: float
+) -> Sets:
+    """Draw rows in proportion to what they take to sort, up to about a share of their bytes."""
     samples = []
     for part in parts:
         sets = part.load()
         rows = len(sets.counts)
         random = np.random.default_rng(rows + len(sets.items))
-        size = min(rows, math.ceil(part.loaded_bytes * share))
+        size = min(rows, math.ceil(part.loaded_bytes * rows_per_byte))
         weights = sorting_bytes(np.arange(rows + 1), sets.offsets.astype(np.int64))
         chosen = np.searchsorted(weights, random.integers(weights[-1] or 1, size=size), "right") - 1
-        samples.append(take(sets, chosen))
+        drawn_bytes = ITEM_BYTES * lengths_of(sets)[chosen].sum()
+        kept = random.random(size) * drawn_bytes <= part.loaded_bytes * share
+        samples.append(take(sets, chosen[kept]))
     return concatenate(samples)
 
 
@@ -91,5 +99,10 @@ def _scatter(
     return StoredRun(range(ranges), work.put(run))
 
 
-def _sort_range(work: Workspace, key: int, runs: list[StoredRun], order: Order) -> Parts:
+def _sort_range(
+    work: Workspace, job: tuple[int, bool], runs: list[StoredRun], order: Order
+) -> Parts:
+    key, too_large = job
+    if too_large:
+        return sort_parts(work, rows_of_key(work, runs, key), order)
     return store(work, sort_sets(gather(runs, range(key, key + 1)).sets, order))

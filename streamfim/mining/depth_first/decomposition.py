@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamfim.counting.head import NO_CUT, Partners, cut_projections, row_bytes, rows_of
+from streamfim.counting.head import NO_CUT, Partners, cut_as_rows, cut_projections, row_bytes
 from streamfim.counting.masks import MASK_BYTES
 from streamfim.counting.pairs import PairCounts
 from streamfim.counting.projections import (
@@ -27,7 +27,7 @@ from streamfim.mining.depth_first.families import admit, forget
 from streamfim.mining.depth_first.listing import list_in_order
 from streamfim.mining.depth_first.projection import Projections, Searcher, allocate_path
 from streamfim.mining.levelwise.levels import frequent_pairs
-from streamfim.mining.limits import ALL, MAXIMAL
+from streamfim.mining.limits import ALL, MAXIMAL, NO_LIMIT, Limits
 from streamfim.mining.watch import Watch
 from streamfim.runtime.scratch import Stored
 from streamfim.runtime.workspace import Workspace
@@ -112,7 +112,7 @@ def _search_database(work: Workspace, database: _Database, search: Search) -> Fo
     if len(family) and not (kind == MAXIMAL and len(ranking.items)):
         row = from_lengths(np.array([len(family)]), family, database.count)
         own = Found(store(work, admit(watch, row)))
-    room = watch.limits.max_length - np.count_nonzero(~family & 1) if kind == ALL else np.inf
+    room = _room_below(family, watch.limits)
     if not len(ranking.items) or room < 1:
         return own
     stored = StoredProjections([])
@@ -127,6 +127,13 @@ def _search_database(work: Workspace, database: _Database, search: Search) -> Fo
     ranked = work.put(_Ranked(database.items[ranking.items], ranking.counts), narrow=False)
     below = partial(_search_projected, work, _Projected(family, ranked, stored), search)
     return _united([own, watch.resumable(work, f"search {database.count}", below)])
+
+
+def _room_below(family: np.ndarray, limits: Limits) -> int:
+    """How many more items the search may add. Whether a set is closed depends on all the others."""
+    if limits.kind == ALL:
+        return limits.max_length - int(np.count_nonzero(~family & 1))
+    return NO_LIMIT * (len(family) <= limits.max_length)
 
 
 def _project(work: Workspace, counted: PairCounts, counts: np.ndarray) -> StoredProjections:
@@ -184,7 +191,7 @@ def _load(work: Workspace, job: _Job, projected: _Projected, search: Search) -> 
     cut = cut_projections(work, stored.masks, ranks, partners, size // MASK_BYTES)
     if cut and search.takes_masks:
         return with_rows(gather([], ranks), cut)
-    return with_rows(rows_of(cut, pairs), NO_CUT) if cut and row_bytes(cut) <= limit else None
+    return with_rows(cut_as_rows(cut, pairs), NO_CUT) if cut and row_bytes(cut) <= limit else None
 
 
 def _search_in_memory(

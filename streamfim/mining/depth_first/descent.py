@@ -132,8 +132,9 @@ def _report(node: Node, stacks: Stacks, goal: Goal, sink: Sink) -> bool:
         return False
     if goal.kind != MAXIMAL or node.first == node.end:
         emit(sink, items, node.count)
-        return not is_leaf
-    return not is_leaf and not _look_ahead(node, stacks, goal.min_count[0], sink)
+    if is_leaf or node.length > goal.max_length:
+        return False
+    return goal.kind != MAXIMAL or not _look_ahead(node, stacks, goal.min_count[0], sink)
 
 
 @helper

@@ -16,7 +16,7 @@ from streamfim.sets.rows import Parts, Sets, longest_of, row_of, where
 def admit(watch: Watch, families: Sets) -> Sets:
     """Show the watch what a search found, and return what is worth keeping."""
     families = where(families, families.counts >= watch.min_count)
-    rows = rows_of(families, watch.goal)
+    rows = member_counts(families, watch.goal)
     watch.add_families(families, rows)
     if watch.limits.kind != ALL:
         return families
@@ -28,10 +28,10 @@ def admit(watch: Watch, families: Sets) -> Sets:
 def forget(watch: Watch, families: Parts) -> None:
     """Take back families that were admitted, and will be found again."""
     for part in families:
-        watch.add_families(sets := part.load(), -rows_of(sets, watch.goal))
+        watch.add_families(sets := part.load(), -member_counts(sets, watch.goal))
 
 
-def rows_of(families: Sets, goal: Goal) -> np.ndarray:
+def member_counts(families: Sets, goal: Goal) -> np.ndarray:
     """How many itemsets of a wanted length, and with an included item, each family stands for."""
     rows = np.empty(len(families.counts))
     _count_members(families, goal, rows)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamfim.mining.depth_first.families import rows_of
+from streamfim.mining.depth_first.families import member_counts
 from streamfim.mining.depth_first.members import members_of
 from streamfim.mining.limits import NO_LIMIT, Goal
 from streamfim.mining.watch import Watch
@@ -90,7 +90,7 @@ def _marks(work: Workspace, parts: Sequence[Stored[Sets]], goal: Goal, step: flo
     """The places of members drawn at random, each for about `step` bytes that are to be sorted."""
     families, random = load_all(parts), np.random.default_rng(0)
     lengths = lengths_of(families)
-    members = rows_of(families, goal) * (families.counts >= goal.min_count[0])
+    members = member_counts(families, goal) * (families.counts >= goal.min_count[0])
     items = lengths + members * lengths.clip(max=goal.max_length)
     ends = np.cumsum(sorting_bytes(members, items))
     drawn = np.searchsorted(ends, np.arange(step / 2, ends[-1], step))
