@@ -3,15 +3,15 @@ from .api.counting import count as count
 from .api.describing import Info as Info
 from .api.describing import info as info
 from .api.expanding import expand as expand
-from .api.itemset_result import Itemsets as Itemsets
 from .api.loading import load as load
 from .api.mining import mine as mine
 from .api.planning.plans import plan as plan
 from .api.planning.result import Plan as Plan
 from .api.recommending import Recommendations as Recommendations
 from .api.recommending import recommend as recommend
+from .api.results.itemsets import Itemsets as Itemsets
+from .api.results.rules import Rules as Rules
 from .api.rule_mining import rules as rules
-from .api.rule_result import Rules as Rules
 from .api.stores.store import Report as Report
 from .api.stores.store import Store as Store
 from .api.transversals import minimal_transversals as minimal_transversals

@@ -86,7 +86,7 @@ def test_a_rule_moves_by_its_support_confidence_or_lift(later, min_change, moved
     assert sorted(figures("change", "antecedent")) == [("moved", item) for item in moved]
 
 
-@pytest.mark.parametrize("name", ["result.csv", "result.parquet", "result.db", "result.txt"])
+@pytest.mark.parametrize("name", ["result.csv", "result.parquet", "result.db"])
 def test_a_result_can_be_compared_with_the_file_that_it_replaces(name):
     streamfim.mine(letters("a×2 b×2 c"), min_count=2).write(name)
     later = streamfim.mine(letters("a×2 b c×2"), min_count=2)

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from streamfim.api.itemset_result import Itemsets
 from streamfim.api.reading import read_baskets
-from streamfim.api.result import Result
+from streamfim.api.results.base import Result
+from streamfim.api.results.itemsets import Itemsets
 from streamfim.api.run import Run
 from streamfim.counting.closures import with_closures
 from streamfim.counting.recounting import ClosureTable, recount

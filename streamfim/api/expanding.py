@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from streamfim.api.itemset_result import Itemsets
 from streamfim.api.loading import load
+from streamfim.api.results.itemsets import Itemsets
 from streamfim.errors import InputError
 from streamfim.query.itemsets import Derivation
 from streamfim.query.options import refuse_unknown

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from streamfim.api.itemset_result import Itemsets
-from streamfim.api.rule_result import Rules
+from streamfim.api.results.itemsets import Itemsets
+from streamfim.api.results.rules import Rules
 from streamfim.api.run import Run
 from streamfim.errors import UsageError
 from streamfim.query import values

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from streamfim.api.change_options import with_changes
-from streamfim.api.itemset_result import Itemsets
 from streamfim.api.reading import read_baskets
+from streamfim.api.results.change_options import with_changes
+from streamfim.api.results.itemsets import Itemsets
 from streamfim.api.run import Run
 from streamfim.mining.planner import check_pairing, find_itemsets
 from streamfim.query.itemsets import ItemsetQuery, Method

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from streamfim.api.reading import read_baskets
-from streamfim.api.result import Result
+from streamfim.api.results.base import Result
 from streamfim.api.run import Run
 from streamfim.associations.numbering import numbered_baskets
 from streamfim.associations.one_basket import plain_labels, sorted_positions, stored_basket

@@ -3,10 +3,10 @@
 import dataclasses
 from typing import Any
 
-from streamfim.api.change_options import with_changes
 from streamfim.api.mining import mine
 from streamfim.api.reading import read_baskets
-from streamfim.api.rule_result import Rules, check_query
+from streamfim.api.results.change_options import with_changes
+from streamfim.api.results.rules import Rules, check_query
 from streamfim.api.run import Run, store_among
 from streamfim.associations.derive import derive_rules
 from streamfim.associations.narrowing import mine_for_rules

@@ -9,10 +9,10 @@ from streamfim.associations.sides import Mined
 from streamfim.query.itemsets import ItemsetQuery
 from streamfim.query.rules import RuleQuery
 from streamfim.results.rule_table import (
-    BOTH,
     ROWS_PER_RULE,
     RuleTable,
     confidences_of,
+    itemsets_in,
     store_rules,
     take_rules,
 )
@@ -53,10 +53,8 @@ def _one_per_itemset(work: Workspace, parts: Parts) -> Parts:
 
 def _most_confident(rules: Sets) -> np.ndarray:
     """The number of each itemset's first rule among those with its highest confidence."""
-    offsets = np.ascontiguousarray(rules.offsets[::ROWS_PER_RULE])
-    counts = np.ascontiguousarray(rules.counts[BOTH::ROWS_PER_RULE])
-    itemsets = index_rows(sort_each_row(Sets(offsets, rules.items, counts)))[1]
-    confidences, highest = confidences_of(rules), np.zeros(len(counts))
+    itemsets = index_rows(sort_each_row(itemsets_in(rules)))[1]
+    confidences, highest = confidences_of(rules), np.zeros(len(itemsets))
     np.maximum.at(highest, itemsets, confidences)
     best = np.flatnonzero(confidences == highest[itemsets])
     return best[np.diff(itemsets[best], prepend=-1) != 0]

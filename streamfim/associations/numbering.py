@@ -16,9 +16,10 @@ from streamfim.sets.rows import (
     Parts,
     Sets,
     between,
-    concatenate,
     from_lengths,
+    interleave,
     lengths_of,
+    singletons,
     take,
 )
 from streamfim.sets.sink import part_bytes, store
@@ -35,9 +36,8 @@ def numbered_baskets(work: Workspace, baskets: Baskets, codes: np.ndarray) -> tu
     stored_codes = work.put(Values(codes), narrow=False)
     if not any(chunk.ids for chunk in baskets.chunks):
         firsts = _first_numbers([chunk.baskets for chunk in baskets.chunks])
-        return work.flat_map(
-            _number, list(zip(baskets.chunks, firsts, strict=True)), stored_codes
-        ), []
+        jobs = list(zip(baskets.chunks, firsts, strict=True))
+        return work.flat_map(_number, jobs, stored_codes), []
     rows = sort_parts(work, work.flat_map(_behind_ids, baskets.chunks, stored_codes), BY_ITEMS)
     parted = work.map(_part_from_ids, list(zip(rows, _first_numbers(rows), strict=True)))
     return [part for part, _ in parted], [ids for _, ids in parted]
@@ -60,13 +60,11 @@ def _behind_ids(work: Workspace, chunk: Chunk, codes: Stored[Values]) -> Parts:
     for piece in cut(sizes, part_bytes(work)):
         own = lengths[piece.start : piece.stop]
         fields = [
-            from_lengths(np.ones_like(own), own),
+            singletons(own),
             from_lengths(own, text[offsets[piece.start] : offsets[piece.stop]]),
             between(baskets, piece.start, piece.stop),
         ]
-        joined = take(
-            concatenate(fields), np.arange(_FIELDS * len(own)).reshape(_FIELDS, -1).T.ravel()
-        )
+        joined = interleave(fields)
         parts.append(work.put(from_lengths(np.diff(joined.offsets[::_FIELDS]), joined.items)))
     return parts
 

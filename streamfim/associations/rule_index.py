@@ -15,11 +15,11 @@ from streamfim.runtime.workspace import Workspace
 from streamfim.sets.rows import (
     Sets,
     concatenate,
-    from_lengths,
     lengths_of,
     load_all,
     longest_of,
     row_of,
+    singletons,
     take,
 )
 from streamfim.sets.sink import Sink, check_stop, commit, reserve
@@ -87,8 +87,7 @@ def index_rules(work: Workspace, parts: Sequence[Stored[Sets]], item_count: int)
     pairs, firsts = np.unique(nodes[owners].astype(np.int64) << 32 | consequents.items, True)
     starts = starts_of(np.bincount(pairs >> 32, minlength=len(trie.items)), np.uint32)
     index = RuleIndex(*trie, starts, firsts.astype(np.uint32), consequents.items[firsts])
-    single = from_lengths(np.ones(len(owners), np.uint32), consequents.items)
-    offers = Offers(*concatenate([rules, single]), owners)
+    offers = Offers(*concatenate([rules, singletons(consequents.items)]), owners)
     return IndexedRules(
         work.put(index, narrow=False), work.put(offers, narrow=False), longest_of(rules)
     )

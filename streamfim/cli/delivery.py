@@ -35,7 +35,7 @@ def tell(summary: list[str], options: dict[str, Any]) -> None:
 
 def _refuse_early(inputs: Iterable, options: dict[str, Any]) -> None:
     """Writing would refuse the same, but only once the work is done."""
-    from streamfim.api.change_options import check_changes
+    from streamfim.api.results.change_options import check_changes
     from streamfim.api.run import check_outputs
     from streamfim.readers.paths import paths_of
 

@@ -40,10 +40,10 @@ class Partners(NamedTuple):
 NO_CUT = Cut(allocate_masks(0), np.zeros(0, np.int64))
 
 
-def head_size(pairs: Triples, counts: np.ndarray) -> int:
+def head_size(pairs: Triples, counts: np.ndarray, baskets: int) -> int:
     """How many of the first ranks, whose pairs are given, are projected sooner from masks."""
     items = sums_by_item(pairs, pairs.counts * imperfect(pairs, counts))
-    return int(np.argmax(starts_of(_MASKS_PER_ITEM * items - counts[0])))
+    return int(np.argmax(starts_of(_MASKS_PER_ITEM * items - max(baskets, counts[0]))))
 
 
 def masks_of(work: Workspace, baskets: Sets, head: int) -> Masks:

@@ -22,7 +22,16 @@ from streamfim.runtime.scratch import Stored
 from streamfim.runtime.workspace import Workspace
 from streamfim.sets.merge import merge_runs, rows_of_key, take_all
 from streamfim.sets.recode import DROPPED
-from streamfim.sets.rows import ITEM_BYTES, ROW_BYTES, Parts, Sets, allocate, between, lengths_of
+from streamfim.sets.rows import (
+    ITEM_BYTES,
+    ROW_BYTES,
+    Parts,
+    Sets,
+    allocate,
+    between,
+    lengths_of,
+    row_count,
+)
 from streamfim.sets.runs import (
     ROWS,
     Run,
@@ -85,7 +94,7 @@ def project_baskets(work: Workspace, counted: PairCounts, counts: np.ndarray) ->
     if not wanted.any():
         return StoredProjections(counted.pairs)
     first_ranks = range(min(MASK_ITEMS, len(counts)))
-    head = head_size(read_pairs(counted.pairs, first_ranks), counts)
+    head = head_size(read_pairs(counted.pairs, first_ranks), counts, row_count(counted.baskets))
     wanted[:head] = False
     # Few large parts, since each chunk reads them all.
     sizes = key_sizes(counted.pairs, len(counts), "starts") * TRIPLE_BYTES

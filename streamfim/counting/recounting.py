@@ -3,13 +3,14 @@
 import numpy as np
 
 from streamfim.counting.itemsets import count_itemsets
+from streamfim.results.rule_table import itemsets_in, sides_of
 from streamfim.results.table import Columns, ItemsetTable, Table
 from streamfim.runtime.scratch import Stored, Values
 from streamfim.runtime.workspace import Workspace
 from streamfim.sets.index import merge_duplicates
 from streamfim.sets.order import RESULT_ORDER
 from streamfim.sets.recode import recode
-from streamfim.sets.rows import Parts, Sets, between, take
+from streamfim.sets.rows import Parts, Sets, between
 from streamfim.sets.sink import store
 from streamfim.sets.sort import sort_parts
 from streamfim.store.baskets import Baskets
@@ -21,7 +22,7 @@ class ClosureTable(ItemsetTable):
     stride = 2
 
     def columns(self, stored: Sets) -> Columns:
-        itemsets, closures = (take(stored, np.arange(row, len(stored.counts), 2)) for row in (0, 1))
+        itemsets, closures = (sides_of(stored, row, self.stride) for row in (0, 1))
         return super().columns(itemsets) | {"closure": closures}
 
 
@@ -44,10 +45,7 @@ def _itemsets_of(
     work: Workspace, part: Stored[Sets], stride: int, are_rules: bool, items: Stored[Values]
 ) -> Stored[Sets]:
     stored = part.load()
-    if are_rules:
-        sets = Sets(stored.offsets[::stride].copy(), stored.items, stored.counts[::stride].copy())
-    else:
-        sets = take(stored, np.arange(0, len(stored.counts), stride))
+    sets = itemsets_in(stored) if are_rules else sides_of(stored, 0, stride)
     return work.put(merge_duplicates(recode(sets, items.load().values)))
 
 

@@ -8,14 +8,21 @@ from typing import NamedTuple
 import numpy as np
 
 from streamfim.results.change_table import GONE, MOVED, NEW, ChangeTable, as_changes
-from streamfim.results.rule_table import BOTH
+from streamfim.results.rule_table import ANTECEDENT, CONSEQUENT, itemsets_in, sides_of
 from streamfim.results.table import Table
 from streamfim.runtime.scratch import Stored
 from streamfim.runtime.workspace import Workspace
 from streamfim.sets.index import ABSENT
 from streamfim.sets.join import CountTable
 from streamfim.sets.recode import sort_each_row
-from streamfim.sets.rows import Parts, Sets, concatenate, lengths_of, row_count, take, where
+from streamfim.sets.rows import (
+    Parts,
+    Sets,
+    interleave,
+    lengths_of,
+    row_count,
+    where,
+)
 from streamfim.store.relabel import Labelled, on_common_labels
 
 # Given itemsets with their counts on one side: their counts on the other, if those can be known.
@@ -119,18 +126,16 @@ def _on_both_sides(
 ) -> Parts:
     if not rows.parts:
         return []
-    itemsets = work.map(_with_unions, rows.parts, stride) if stride > 1 else rows.parts
+    itemsets = work.map(_with_unions, rows.parts) if stride > 1 else rows.parts
     jobs = list(itertools.zip_longest(rows.parts, recount(rows._replace(parts=itemsets)) or []))
     return work.map(_as_changes, jobs, change, stride)
 
 
-def _with_unions(work: Workspace, part: Stored[Sets], stride: int) -> Stored[Sets]:
+def _with_unions(work: Workspace, part: Stored[Sets]) -> Stored[Sets]:
     """Stored rules with the items of both sides in the row that has their count together."""
     rules = part.load()
-    both = Sets(rules.offsets[::stride].copy(), rules.items, rules.counts[BOTH::stride].copy())
-    order = np.arange(len(rules.counts))
-    order[BOTH::stride] = len(order) + np.arange(len(both.counts))
-    return work.put(take(concatenate([rules, sort_each_row(both)]), order))
+    sides = [sides_of(rules, side) for side in (ANTECEDENT, CONSEQUENT)]
+    return work.put(interleave([*sides, sort_each_row(itemsets_in(rules))]))
 
 
 def _as_changes(

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from streamfim.readers.cells.cleaning import JOINT
 from streamfim.results.rule_table import ROWS_PER_RULE, RuleTable
 from streamfim.results.table import Columns, small_type
-from streamfim.runtime.arrays import starts_of, to_arrow
+from streamfim.runtime.arrays import as_texts, starts_of, to_arrow
 from streamfim.sets.rows import Parts, Sets, concatenate, take
 
 # A recommendation is its rule's rows, then one with the item, counted by the basket's number.
@@ -55,10 +55,6 @@ class RecommendationTable(RuleTable):
                 if len(numbers)
             ]
         )
-        buffers = [None, pa.py_buffer(ids.offsets), pa.py_buffer(ids.items.astype(np.uint8))]
-        texts = pa.Array.from_buffers(pa.binary(), len(distinct), buffers)
-        return (
-            pc.replace_substring(texts, JOINT, _ID_SEPARATOR)
-            .cast(pa.string())
-            .take(to_arrow(places))
-        )
+        texts = as_texts(ids.offsets, ids.items.astype(np.uint8), pa.large_binary())
+        texts = pc.replace_substring(texts, JOINT, _ID_SEPARATOR)
+        return texts.cast(pa.string()).take(to_arrow(places))

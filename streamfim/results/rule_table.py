@@ -34,6 +34,12 @@ def sides_of(rules: Sets, side: int, stride: int = ROWS_PER_RULE) -> Sets:
     return take(rules, np.arange(side, len(rules.counts), stride, dtype=np.uint32))
 
 
+def itemsets_in(rules: Sets) -> Sets:
+    """For each stored rule, its two sides one after the other, with the rule's count."""
+    offsets, counts = rules.offsets[::ROWS_PER_RULE], rules.counts[BOTH::ROWS_PER_RULE]
+    return Sets(offsets.copy(), rules.items, counts.copy())
+
+
 def take_rules(rules: Sets, chosen: np.ndarray) -> Sets:
     """The stored rules with these numbers."""
     return take(rules, (chosen[:, None] * ROWS_PER_RULE + np.arange(ROWS_PER_RULE)).ravel())

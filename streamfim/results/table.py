@@ -118,11 +118,12 @@ class Table:
         """Ranges of a part's stored rows whose text fits a batch, however long the labels are."""
         limit = work.memory // _BATCHES_PER_TASK
         rows, items = part.size("counts"), part.size("items")
-        if items * self._longest_label + 4 * rows * _BYTES_PER_CELL <= limit:
+        row_bytes = len(self.schema) * _BYTES_PER_CELL
+        if items * self._longest_label + rows // self.stride * row_bytes <= limit:
             return [range(rows)]
         stored = part.load()
         ends = starts_of(self._label_sizes(stored.items))
-        sizes = np.diff(ends[stored.offsets[:: self.stride]]) + 4 * self.stride * _BYTES_PER_CELL
+        sizes = np.diff(ends[stored.offsets[:: self.stride]]) + row_bytes
         return [range(r.start * self.stride, r.stop * self.stride) for r in cut(sizes, limit)]
 
     @cached_property

@@ -95,6 +95,14 @@ def concatenate(pieces: Sequence[Sets]) -> Sets:
     )
 
 
+def interleave(pieces: Sequence[Sets]) -> Sets:
+    """The first row of each piece, then the second of each, and so on."""
+    if len(pieces) == 1:
+        return pieces[0]
+    order = np.arange(len(pieces) * len(pieces[0].counts), dtype=np.uint32)
+    return take(concatenate(pieces), order.reshape(len(pieces), -1).T.ravel())
+
+
 def load_all(parts: Sequence[Stored[Sets]]) -> Sets:
     """All the rows of the parts. It holds them twice for a moment."""
     return concatenate([part.load() for part in parts])

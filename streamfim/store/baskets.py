@@ -7,16 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from streamfim.runtime.arrays import to_arrow, to_numpy
 from streamfim.runtime.coordinator import Coordinator
 from streamfim.runtime.scratch import Stored, Values
 from streamfim.sets.recode import DROPPED, codes_for, recode
 from streamfim.sets.rows import Sets
 from streamfim.store.names import choose_names
 from streamfim.store.segments import Ids, Segment, add_tallies
-from streamfim.store.vocabulary import Vocabulary, merge_vocabularies
+from streamfim.store.vocabulary import Vocabulary, in_label_order, merge_vocabularies
 
 
 class Chunk(NamedTuple):
@@ -63,10 +61,8 @@ def unite(
 ) -> Baskets:
     """Merge the segments' vocabularies. The labels are the one thing that must fit in memory."""
     labels, counts, first_codes = merge_vocabularies(work, [each.vocabulary for each in segments])
-    labels = labels.cast(pa.large_string())
-    labels = labels.cast(pa.int64()) if integers else labels
-    order = to_numpy(pc.sort_indices(labels))
-    labels, counts = labels.take(to_arrow(order)), counts[order]
+    labels, order = in_label_order(labels, integers)
+    counts = counts[order]
     items = np.append(codes_for(order, len(order)), DROPPED)
     chunks = []
     for segment, codes in zip(segments, first_codes, strict=True):

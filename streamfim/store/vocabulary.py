@@ -68,6 +68,14 @@ def as_text(labels: pa.Array) -> pa.Array:
     return labels.cast(pa.large_string())
 
 
+def in_label_order(labels: pa.Array, integers: bool) -> tuple[pa.Array, np.ndarray]:
+    """Merged labels as sorted text or integers, and where each of those was before."""
+    labels = labels.cast(pa.large_string())
+    labels = labels.cast(pa.int64()) if integers else labels
+    order = pc.sort_indices(labels)
+    return labels.take(order), to_numpy(order)
+
+
 def positions_in(labels: pa.Array, wanted: pa.Array) -> np.ndarray:
     """Where each wanted label is among distinct ones, or `DROPPED`. They are compared as text."""
     labels, wanted = as_text(labels), as_text(wanted)

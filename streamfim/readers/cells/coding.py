@@ -16,7 +16,7 @@ from streamfim.runtime.arrays import starts_of, to_arrow, to_numpy
 from streamfim.runtime.jit import kernel, unsigned
 from streamfim.sets.labels import LabelTable, texts_of
 from streamfim.sets.recode import DROPPED
-from streamfim.sets.rows import Sets, between, from_lengths
+from streamfim.sets.rows import Sets, between, singletons
 from streamfim.sets.runs import group_by_key
 
 # Maps raw labels, as bytes, to their final text. An empty text or a null is no item.
@@ -110,7 +110,7 @@ def grouped_by_row(
         return np.arange(row_count + 1, dtype=np.uint32), items
     if (rows[1:] >= rows[:-1]).all():
         return starts_of(np.bincount(rows, minlength=row_count), np.uint32), items
-    run, _ = group_by_key(from_lengths(np.ones(len(rows), np.uint32), items), rows, row_count)
+    run, _ = group_by_key(singletons(items), rows, row_count)
     return run.item_starts, run.items
 
 

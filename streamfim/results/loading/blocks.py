@@ -20,7 +20,7 @@ from streamfim.results.table import names_column
 from streamfim.runtime.arrays import starts_of, to_arrow
 from streamfim.runtime.scratch import Stored
 from streamfim.runtime.workspace import Workspace
-from streamfim.sets.rows import Parts, Sets, concatenate, from_lengths, take
+from streamfim.sets.rows import Parts, from_lengths, interleave
 from streamfim.store.vocabulary import Vocabulary
 
 # Each set of a row, with the column of its count.
@@ -94,19 +94,12 @@ def _read_block(work: Workspace, rows: Rows, form: Form) -> Block:
         named = zip(lists, map(names_column, form.sides), strict=True)
         names = [_names_of(each, rows.column(form.columns[name]), name) for each, name in named]
     return Block(
-        store_rules(work, _interleaved(sides), form.stride),
+        store_rules(work, interleave(sides), form.stride),
         _put_texts(work, labels),
         _put_texts(work, Cleaner()(pa.concat_arrays(names))) if names else None,
         all(pa.types.is_integer(each.values.type) for each in lists),
         _sample(rows, form, sides[-1].counts),
     )
-
-
-def _interleaved(sides: list[Sets]) -> Sets:
-    if len(sides) == 1:
-        return sides[0]
-    order = np.arange(len(sides) * len(sides[0].counts), dtype=np.uint32)
-    return take(concatenate(sides), order.reshape(len(sides), -1).T.ravel())
 
 
 def _names_of(items: Lists, cells: pa.Array, column: str) -> pa.Array:

@@ -13,7 +13,7 @@ from streamfim.readers.tables.batches import BatchRows
 from streamfim.readers.tables.table import Rows, Table
 from streamfim.readers.text.blocks import Block, Span
 from streamfim.readers.text.texts import Text
-from streamfim.runtime.arrays import starts_of, to_arrow, to_numpy
+from streamfim.runtime.arrays import as_texts, starts_of, to_arrow, to_numpy
 from streamfim.runtime.workspace import Workspace
 
 # What a spreadsheet saves as .txt is a table with tabs.
@@ -49,8 +49,7 @@ class _Lines:
 def _rows_of(block: Block) -> Rows:
     text = block.data[: block.size]
     bounds = np.append(0, np.flatnonzero((text == ord("\n")) | (text == ord("\r"))) + 1)
-    buffers = pa.py_buffer(bounds), pa.py_buffer(text)
-    lines = pc.ascii_trim_whitespace(pa.LargeStringArray.from_buffers(len(bounds) - 1, *buffers))
+    lines = pc.ascii_trim_whitespace(as_texts(bounds, text))
     if pc.any(pc.match_substring(lines, " -> ")).as_py():
         raise ValueError("rules in FIMI text lack the counts of their sides")
     # A line of only a count is the empty set, which other miners report.

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from streamfim.errors import InputError
 from streamfim.query.reading import AmbiguousInputError
@@ -20,13 +19,13 @@ from streamfim.results.loading.opening import open_result
 from streamfim.results.measures import DEFAULT_MEASURES, MEASURES
 from streamfim.results.rule_table import RuleTable
 from streamfim.results.table import ItemsetTable, names_column
-from streamfim.runtime.arrays import to_arrow, to_numpy
+from streamfim.runtime.arrays import to_arrow
 from streamfim.runtime.coordinator import Coordinator
 from streamfim.runtime.scratch import Stored, Values
 from streamfim.runtime.workspace import Workspace
 from streamfim.sets.recode import codes_for
 from streamfim.sets.rows import Parts, Sets
-from streamfim.store.vocabulary import merge_vocabularies
+from streamfim.store.vocabulary import in_label_order, merge_vocabularies
 
 _RULE_COLUMNS = [*RULE_SIDES, "count", *RULE_SIDES.values()]
 _FAILURES = (InputError, BadCellError, OSError, ValueError, sqlite3.Error, pa.ArrowException)
@@ -120,10 +119,8 @@ def _united(
 ) -> tuple[Parts, pa.Array, pa.Array | None]:
     """The rows, with their items numbered in the order of the labels, and labels and names."""
     labels, _, codes = merge_vocabularies(work, [each.labels for each in blocks], "loaded labels")
-    labels = labels.cast(pa.large_string())
-    labels = labels.cast(pa.int64()) if blocks and all(b.integers for b in blocks) else labels
-    order = to_numpy(pc.sort_indices(labels))
-    labels, items = labels.take(to_arrow(order)), codes_for(order, len(order))
+    labels, order = in_label_order(labels, bool(blocks) and all(b.integers for b in blocks))
+    items = codes_for(order, len(order))
     codes = [work.put(Values(items[each.load().values])) for each in codes]
     work.reserve("loaded labels", labels.nbytes, "Holding the labels of the result")
     names = None

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from streamfim.runtime.arrays import starts_of, to_arrow, to_numpy
+from streamfim.runtime.arrays import as_texts, starts_of, to_arrow, to_numpy
 from streamfim.runtime.bits import load_word
 from streamfim.runtime.jit import helper, kernel, signed, unsigned
 from streamfim.sets.labels import texts_of
@@ -71,7 +71,7 @@ def assemble(pieces: Pieces, rows: int) -> pa.Array:
     codes = np.concatenate([field.codes for field in fields])
     ends, text = np.zeros(rows + 1, np.int64), np.empty(room, np.uint8)
     _copy_lines(spelling, codes, lengths, np.column_stack([starts, firsts]), ends, text)
-    return pa.LargeStringArray.from_buffers(rows, pa.py_buffer(ends), pa.py_buffer(text))
+    return as_texts(ends, text)
 
 
 def _spelling_of(fixed: Sequence[bytes], arrays: list[pa.Array]) -> tuple[_Spelling, np.ndarray]:

@@ -5,7 +5,7 @@ import dataclasses
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from streamfim.api.result import Result
+from streamfim.api.results.base import Result
 from streamfim.api.run import Run
 from streamfim.errors import UsageError
 from streamfim.query.itemsets import ItemsetQuery

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from streamfim.api.result import Result
-from streamfim.api.rule_result import Rules, rules_of
+from streamfim.api.results.base import Result
+from streamfim.api.results.rules import Rules, rules_of
 from streamfim.api.run import Run
 from streamfim.query.itemsets import Derivation, ItemsetQuery
 from streamfim.query.options import refuse_unknown

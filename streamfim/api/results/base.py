@@ -7,7 +7,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from streamfim.api.change_options import check_changes
+from streamfim.api.results.change_options import check_changes
 from streamfim.api.run import Run
 from streamfim.query.changes import Changes
 from streamfim.query.options import refuse_unknown
@@ -109,7 +109,7 @@ class Result:
         if not asked.changes:
             yield
             return
-        from streamfim.api.changes import comparing
+        from streamfim.api.results.changes import comparing
 
         with self._run.working(), comparing(self._run, self._table, asked):
             yield

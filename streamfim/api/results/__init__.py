@@ -1,0 +1,1 @@
+"""What the calls return, and comparing that with an earlier result."""
