@@ -20,8 +20,16 @@ import click
 import pandas as pd
 import plotly.graph_objects as go
 import polars as pl
-from side_by_side import compare, print_header
-from timing import DATA, generated, measure, print_row, require_equal, rows_and_sum
+from timing import (
+    DATA,
+    compare,
+    generated,
+    measure,
+    print_header,
+    print_row,
+    require_equal,
+    rows_and_sum,
+)
 
 import streamfim
 

@@ -24,8 +24,16 @@ import pyarrow.parquet as pq
 import rusket
 from mlxtend.frequent_patterns import association_rules
 from scipy.stats import hypergeom
-from side_by_side import compare, print_header
-from timing import DATA, PUBLIC_DATA, generated, load_lists, measure, rows_and_sum
+from timing import (
+    DATA,
+    PUBLIC_DATA,
+    compare,
+    generated,
+    load_lists,
+    measure,
+    print_header,
+    rows_and_sum,
+)
 
 import streamfim
 
