@@ -185,3 +185,10 @@ def test_a_result_that_lacks_its_number_of_baskets_is_not_compared():
     found.write("earlier.txt")
     with pytest.raises(streamfim.InputError, match="how many baskets"):
         found.write("now.csv", changes="changes.csv", against="earlier.txt")
+
+
+def test_a_result_that_was_cut_short_is_not_compared():
+    found = streamfim.mine([["a", "b"], ["a"]], min_count=1)
+    found.write("earlier.parquet", limit=1)
+    with pytest.raises(streamfim.InputError, match="--limit"):
+        found.write("now.csv", changes="changes.csv", against="earlier.parquet")

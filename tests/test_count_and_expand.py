@@ -156,3 +156,9 @@ def test_counts_lists_of_items_and_no_itemsets():
     nothing.write("nothing.csv")
     assert len(streamfim.count(LECTURE, "nothing.csv", closure=True)) == 0
     assert len(streamfim.expand("nothing.csv")) == len(nothing.expand()) == 0
+
+
+def test_only_labels_of_the_itemsets_are_said_to_be_missing():
+    itemsets = streamfim.mine([["a", "x"], ["a", "y"]], min_count=2)
+    assert "No basket has" not in " ".join(streamfim.count([["a"]], itemsets).summary)
+    assert "No basket has 1 label" in " ".join(streamfim.count([["x"]], itemsets).summary)

@@ -27,6 +27,7 @@ from hypothesis import strategies as st
 from reading import Read, bag, refusal, saved
 from support import PLANS, following
 
+import streamfim
 from streamfim import MemoryLimitError
 from streamfim.api.run import Run
 from streamfim.readers.cells.coding import Coder
@@ -419,3 +420,21 @@ def test_a_table_that_is_longer_than_its_sample_is_closed_cleanly():
         database.executemany("INSERT INTO orders VALUES (?, 'a')", zip(range(5000)))
     assert Read("long.db", basket_id="id", item="item").baskets == bag("a" * 5000)
     gc.collect()  # An error in a finalizer fails the test.
+
+
+def test_a_table_whose_name_starts_like_a_licence_is_data():
+    for name in ("license_sales.csv", "LICENSE-MIT.txt", "readme.csv", "sales.csv"):
+        saved(f"{name[0]}\n", f"shop/{name}")
+    assert Read("shop").baskets == bag("ls")
+
+
+@pytest.mark.parametrize("as_file", [False, True])
+def test_many_categories_do_not_make_the_blocks_small(as_file):
+    ids = pd.Series(np.arange(200_000) // 2).astype(str).astype("category")
+    source = pd.DataFrame({"id": ids, "item": ["a", "b"] * 100_000})
+    if as_file:
+        source.to_parquet(source := "orders.parquet")
+    with mock.patch.object(Coder, "rows", autospec=True, side_effect=Coder.rows) as blocks:
+        found = streamfim.mine(source, basket_id="id", item="item", min_count=1, memory="512MB")
+    assert [row.count for row in found] == [100_000] * 3
+    assert blocks.call_count < 10

@@ -118,3 +118,8 @@ def test_the_command_ranks_within_each_basket():
     assert found == [row[:2] for row in expected] and len(found) == 4, run.stderr
     one = command("recommend", "rules.csv", *baskets[0], "--sort", "lift", "--top", 2, "--quiet")
     assert (one.stdout.splitlines(), one.stderr) == (run.stdout.splitlines()[:3], "")
+
+
+def test_rules_that_ignore_case_recommend_in_any_case():
+    rules = streamfim.rules([["Milk", "Bread"]], min_count=1, ignore_case=True)
+    assert [row.item for row in rules.recommend(["MILK"])] == ["bread"]

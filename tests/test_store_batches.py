@@ -384,3 +384,34 @@ def test_mining_needs_no_lookup_file():
     Store("shop.fim").add(orders, **LONG, lookup="names.csv", item_name="name")
     Path("names.csv").unlink()
     assert "Apple" in csv_of(streamfim.mine("shop.fim", min_count=1))
+
+
+@pytest.mark.parametrize("new_one_first", [False, True])
+def test_a_rotated_file_adds_only_its_new_rows(new_one_first):
+    store = Store("shop.fim")
+    store.add(write_baskets("today.txt", ["ab", "a"]))
+    append("today.txt", "b\n")
+    Path("today.txt").rename("old.txt")
+    write_baskets("today.txt", ["cd", "c"])
+    if new_one_first:
+        store.add("today.txt", name="next")
+    assert store.add("old.txt").grown == ["today.txt"]
+    append("today.txt", "c\n")
+    store.add("today.txt")
+    assert counts(store) == {"a": 2, "b": 2, "ab": 1, "c": 3, "d": 1, "cd": 1}
+
+
+def test_a_file_that_begins_like_one_that_is_still_there_is_a_new_batch():
+    store = store_of(["ab", "a"], ["ab", "a", "b"])
+    assert counts(store) == {"a": 4, "b": 3, "ab": 2}
+
+
+def test_numbers_that_batches_write_in_two_ways_are_refused_and_can_be_joined():
+    store = store_of([["1", "2", "3"]], [["1.0", "2.0", "3.0"]])
+    with pytest.raises(InputError, match="--replace --name BATCH --decimal point"):
+        streamfim.mine(store, min_count=1, decimal="point")
+    apart = streamfim.mine(store, min_count=1, max_length=1, decimal="comma")
+    assert len(apart) == 6
+    assert '"1" and "1.0"' in " ".join(apart.summary)
+    store.add("2024-01-02.txt", replace=True, name="2024-01-02.txt", decimal="point")
+    assert counts(store)["123"] == 2

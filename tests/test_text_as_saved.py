@@ -388,3 +388,24 @@ def test_what_only_looks_like_plain_baskets_is_refused(name, text, options, bask
 def test_arff_is_known_behind_long_comments():
     text = f"%\n% {'x' * 600}\n%\n@relation r\n@attribute a {{x,y}}\n@data\nx,y\ny\n"
     assert "ARFF" in str(refusal(saved(text, "r.arff")))
+
+
+def test_ids_that_are_written_in_two_ways_are_refused():
+    files = [
+        saved("id,item\n1,a\n2,a\n3,a\n"),
+        saved("id,item\n1.0,b\n2.0,b\n3.0,b\n,c\n", "later.csv"),
+    ]
+    joined, apart = refusal(files, **LONG).choices
+    assert Read(files, **LONG, **joined.options).baskets == bag(["ab"] * 3)
+    assert Read(files, **LONG, **apart.options).baskets == bag("aaabbb")
+    assert Read(files[1], **LONG).baskets == bag("bbb")
+
+
+def test_totals_are_refused_at_the_end_of_a_long_stream():
+    name = saved("id,item,n\n" + "1,é,2\n" * 20_000 + "Total,,40000\n", encoding="cp1252")
+    options = {**LONG, "encoding": "cp1252"}
+    assert Read(name, **options, **refusal(name, **options).choices[0].options).baskets == bag("é")
+
+
+def test_a_first_order_with_letters_is_no_row_of_units():
+    assert len(Read(saved("id,item\nC53,POST\n54,22\n55,21\n55,22\n"), **LONG).in_order) == 3

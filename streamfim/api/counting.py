@@ -23,7 +23,7 @@ from streamfim.results.table import ItemsetTable, Table
 from streamfim.sets.sink import store
 from streamfim.store.baskets import unite
 from streamfim.store.ingesting.ingest import ingest
-from streamfim.store.relabel import share_labels
+from streamfim.store.relabel import items_used, share_labels
 
 
 class Closures(Result):
@@ -59,7 +59,8 @@ def count(source: Any, itemsets: Any = None, **options: Any) -> Itemsets | Closu
         baskets, items = share_labels(work, read, given.labels)
         parts = recount(work, baskets, given, items)
         about = {"counted": True, "items": len(read.labels), "notes": []}
-        if unknown := len(baskets.labels) - len(read.labels):
+        asked = items[items_used(given.parts, len(given.labels))]
+        if unknown := int(np.count_nonzero(baskets.item_counts[asked] == 0)):
             about["notes"] = [f"No basket has {counted(unknown, 'label')} of the itemsets."]
         figures = baskets.labels, baskets.count, baskets.names, about
         if query.closure:

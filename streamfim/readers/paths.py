@@ -3,6 +3,7 @@
 import contextlib
 import glob
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -30,7 +31,7 @@ _FORMAT_OF_SIGNATURE = {
     b"\xff\xff\xff\xff": "Arrow",
     b"SQLite format 3\0": "SQLite",
 }
-_NO_DATA = (".", "_", "~$", "readme", "license")
+_NO_DATA = re.compile(r"(?i)[._]|~\$|(readme|license)(\.|[^.]*(\.txt|\.md)?$)")
 
 
 def paths_of(source: Any) -> list[Path]:
@@ -125,7 +126,7 @@ def _files_in(path: Path) -> tuple[list[Path], list[Path]]:
         folders[:] = [
             name for name in folders if name[0] not in "._" and not is_store(Path(folder, name))
         ]
-        files += [Path(folder, name) for name in names if not name.lower().startswith(_NO_DATA)]
+        files += [Path(folder, name) for name in names if not _NO_DATA.match(name)]
     files.sort(key=lambda file: file.parts)
     data = {file for file in files if suffix_of(file) in _FORMAT_OF_SUFFIX}
     data = data or {file for file in files if not suffix_of(file)}

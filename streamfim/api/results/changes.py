@@ -78,6 +78,11 @@ def _against_file(run: Run, table: Table, asked: Changes) -> tuple[Side, Side]:
             f"{asked.against} does not show how many baskets it came from, so no support can be "
             "compared. Give --against a result with exact supports, such as Parquet or CSV."
         )
+    if "limit" in earlier.about:
+        raise InputError(
+            f"{asked.against} was written with --limit, so the rows that it lacks would seem new. "
+            "Give --against a whole result."
+        )
     return Side(table, _from_baskets(run)), Side(earlier, _unknown)
 
 

@@ -49,6 +49,8 @@ class Rules(Result):
         from streamfim.api.recommending import Request
 
         inherited = dataclasses.replace(self._run.resources, profile=None).given()
+        if self._run.reading.ignore_case:
+            inherited["ignore_case"] = True
         return Request(items, inherited | options).answer(
             self._table, self._run.inputs, self._indexes
         )

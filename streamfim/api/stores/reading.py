@@ -15,6 +15,7 @@ from streamfim.store.durable.entries import Batch
 from streamfim.store.durable.folder import reading
 from streamfim.store.durable.segments import open_segment
 from streamfim.store.durable.snapshot import Snapshot, leased_snapshot
+from streamfim.store.ingesting.lookalikes import lookalike_notices
 from streamfim.store.vocabulary import Vocabulary
 
 # What the first files showed by themselves, a later one may leave unclear.
@@ -35,6 +36,7 @@ def open_store(run: Run, path: Path, keep_ids: bool) -> Baskets:
         f"{path} holds {counted(baskets.count, 'basket')} with "
         f"{counted(len(baskets.labels), 'distinct item')}, in {span_of(batches)}."
     )
+    run.summary += lookalike_notices(baskets.labels)
     return baskets
 
 

@@ -9,6 +9,7 @@ from collections.abc import Callable
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from streamfim.readers.cells.cleaning import as_bytes, is_filled, is_number, truths
 from streamfim.readers.cells.names import NameTally
@@ -25,6 +26,10 @@ Clean = Callable[[pa.Array], pa.Array]
 # How many of each noun were left out, and why: `("row", "by --where Quantity>0")`.
 LeftOut = Counter[tuple[str, str]]
 
+# How many ids of a column were seen to be whole numbers, by whether they end in `.0`.
+Spellings = Counter[tuple[int, bool]]
+_TELLING_IDS = 8
+
 
 class Coder:
     """The labels of a piece, raw and clean in one table, and how many baskets hold each item."""
@@ -36,6 +41,7 @@ class Coder:
     def restart(self) -> None:
         """Forget every label, and what was left out."""
         self.left_out = LeftOut()
+        self.id_spellings = Spellings()
         self.table = LabelTable()
         self.names = NameTally()
         self.counts = np.empty(0, np.int64)
@@ -64,6 +70,14 @@ class Coder:
         distinct = np.flatnonzero(codes)
         codes[distinct] = self.table.code(texts_of(as_bytes(to_arrow(distinct))))
         return codes.take(numbers)
+
+    def note_ids(self, column: int, ids: pa.Array) -> None:
+        """Look at the first ids that end in `.0`, and at the first that do not."""
+        pointed, kinds = pc.ends_with(ids, ".0"), [ids]
+        if pc.any(pointed).as_py():
+            kinds = [ids.filter(pointed), ids.filter(pc.invert(pointed))]
+        for text in (text for kind in kinds for text in kind[:_TELLING_IDS].to_pylist() if text):
+            self.id_spellings[column, text.endswith(".0")] += text.removesuffix(".0").isdigit()
 
     def baskets(self, raw: Sets, clean: Clean, keep_empty: bool) -> Sets:
         """Turn rows of `table` codes into baskets, in place, and count their items."""

@@ -83,7 +83,9 @@ def delimited_table(work: Workspace, text: Text, separator: str, reading: Readin
         spans = text.spans(
             work, start, Cut(functools.partial(after_last_row, separator), _BLOCK_SHARE)
         )
-        return (_TextPart(span, dialect) for span in spans)
+        yield from (_TextPart(span, dialect) for span in spans)
+        if not text.plain:
+            refuse_totals(text.name, columns, text.tail(), reading)
 
     sample = functools.cache(lambda: head.as_lists()[above + 1 :])
     indexes = [0] if columns and columns[0] in INDEX_NAMES else []

@@ -12,7 +12,13 @@ import pyarrow.parquet as pq
 
 from streamfim.readers.paths import reading_file
 from streamfim.readers.source import block_bytes
-from streamfim.readers.tables.batches import arrow_table, counted_rows, rows_per_batch, sample_rows
+from streamfim.readers.tables.batches import (
+    arrow_table,
+    counted_rows,
+    plain_bytes,
+    rows_per_batch,
+    sample_rows,
+)
 from streamfim.readers.tables.table import Rows, Table
 from streamfim.runtime.workspace import Workspace
 
@@ -39,7 +45,7 @@ class RowGroups:
             names = [every[number] for number in self.numbers]
             # Encoding hides how large rows are, so a few are read to see.
             for first in _batches(file, _FIRST_ROWS, self.groups, names):
-                step = rows_per_batch(work, len(first), first.nbytes, len(names))
+                step = rows_per_batch(work, len(first), plain_bytes(first), len(names))
                 break
             else:
                 return

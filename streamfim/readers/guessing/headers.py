@@ -37,6 +37,8 @@ def refuse_units(name: str, columns: list[str], rows: Sample, reading: Reading) 
     units = [
         (column, unit) for column, unit in zip(columns, rows[0], strict=False) if column and unit
     ]
+    if any(matching(reading.basket_id, c) and re.search(r"\d", cell) for c, cell in units):
+        return
     if units and not any(_is_compared(c, reading) or unit in reading.missing for c, unit in units):
         raise AmbiguousInputError(
             f"The row under the header of {name} looks like units: {listed(rows[0])}.",

@@ -66,7 +66,7 @@ class TablePiece:
             offsets, codes = self._items(rows, kept, coder)
             raw = Sets(offsets[np.append(True, kept)], codes, np.ones(kept.sum(), np.int64))
             return Coded(coder.baskets(raw, self._clean, keep_empty=True))
-        ids, has_id, bounds = self._ids(rows, kept)
+        ids, has_id, bounds = self._ids(rows, kept, coder)
         if not has_id.all():
             kept = _leave_out(kept, np.repeat(has_id, np.diff(bounds)), "with no basket id", coder)
             ids, bounds = ids.filter(to_arrow(has_id)), bounds[np.append(has_id, True)]
@@ -84,7 +84,9 @@ class TablePiece:
             coder.names.add(items.filter(mask), names.filter(mask), layout.cleaner)
         return grouped_by_row(*_together(list(layout.entries(rows, kept, coder))), len(rows))
 
-    def _ids(self, rows: Rows, kept: np.ndarray) -> tuple[pa.Array, np.ndarray, np.ndarray]:
+    def _ids(
+        self, rows: Rows, kept: np.ndarray, coder: Coder
+    ) -> tuple[pa.Array, np.ndarray, np.ndarray]:
         """For each stretch of rows with one id and one fate: the id, if it has one, its bounds."""
         columns = [flat_column(rows, number) for number in self.roles.ids]
         same = kept[1:] == kept[:-1]
@@ -97,6 +99,8 @@ class TablePiece:
             bounds = np.arange(len(rows) + 1)
         clean = self.roles.layout.cleaner.keeping_case()
         columns = [clean(as_bytes(column)) for column in columns]
+        for number, column in enumerate(columns):
+            coder.note_ids(number, column)
         has_id = np.logical_and.reduce([is_filled(column) for column in columns])
         return joined(*columns) if len(columns) > 1 else columns[0], has_id, bounds
 

@@ -20,6 +20,7 @@ from streamfim.readers.python.matrices import (
 )
 from streamfim.readers.source import Opened
 from streamfim.readers.tables.batches import (
+    plain_bytes,
     rows_per_batch,
     sample_rows,
 )
@@ -47,7 +48,7 @@ def open_frame(work: Workspace, frame: pd.DataFrame, reading: Reading) -> Opened
     first = _batch(frame.iloc[: sample_rows(frame.shape[1])])
 
     def select(numbers: list[int]) -> Iterator[pa.RecordBatch]:
-        step = rows_per_batch(work, len(first), first.select(numbers).nbytes, len(numbers))
+        step = rows_per_batch(work, len(first), plain_bytes(first.select(numbers)), len(numbers))
         for start in range(0, len(frame), step):
             yield _batch(frame.iloc[start : start + step].iloc[:, numbers])
 
@@ -88,6 +89,8 @@ def _batch(frame: pd.DataFrame) -> pa.RecordBatch:
 
 def _column(series: Any) -> pa.Array:
     series = series.sparse.to_dense() if isinstance(series.dtype, pd.SparseDtype) else series
+    if series.dtype == "category" and len(series.cat.categories) > len(series):
+        series = series.cat.remove_unused_categories()  # Or each slice would convert them all.
     kind = series.cat.categories.dtype if series.dtype == "category" else series.dtype
     if isinstance(kind, pd.IntervalDtype | pd.PeriodDtype):  # Arrow would keep only their numbers.
         series = series.astype("category").cat.rename_categories(str)

@@ -47,7 +47,7 @@ class BatchRows:
 
     def in_blocks(self, work: Workspace) -> Iterator[Rows]:
         """Cut a wide batch into windows. One that is only a little too large stays whole."""
-        step = _rows_per_block(work, self.batch.nbytes / max(1, len(self)), len(self.numbers))
+        step = _rows_per_block(work, plain_bytes(self.batch) / max(1, len(self)), len(self.numbers))
         step = 2 * step if len(self) < 1.5 * step else step
         return (replace(self, window=slice(at, at + step)) for at in range(0, len(self), step))
 
@@ -90,6 +90,16 @@ def counted_rows(
 ) -> BatchRows:
     """Rows that are known by their number."""
     return BatchRows(batch, numbers, name, lambda row: f"{name}, row {before + row + 1}")
+
+
+def plain_bytes(batch: pa.RecordBatch) -> int:
+    """About its size once `plain`. Every slice of a column has the whole of any dictionary."""
+    return sum(
+        len(column) * column.dictionary.nbytes // max(1, len(column.dictionary))
+        if isinstance(column, pa.DictionaryArray)
+        else column.nbytes
+        for column in batch.columns
+    )
 
 
 def rows_per_batch(work: Workspace, rows: int, size: int, columns: int) -> int:

@@ -14,6 +14,7 @@ from streamfim.readers.tables.batches import (
     arrow_table,
     counted_rows,
     plain,
+    plain_bytes,
     rows_per_batch,
     sample_rows,
 )
@@ -56,7 +57,7 @@ def stored_table(
     def parts(numbers: Sequence[int]) -> Iterator[_StoredBatch]:
         done = 0
         for batch in select(list(numbers)):
-            step = rows_per_batch(work, len(batch), batch.nbytes, batch.num_columns)
+            step = rows_per_batch(work, len(batch), plain_bytes(batch), batch.num_columns)
             for start in range(0, len(batch), step):
                 message = work.put(_packed(batch.slice(start, step)))
                 yield _StoredBatch(name, done + start, numbers, message)

@@ -56,11 +56,12 @@ class Text:
     wanted: range = EVERYTHING
     plain: Path | None = None
     file_position: Callable[[], int] = int
+    _streamed_tail: bytes = b""
 
     def tail(self) -> bytes:
-        """The last bytes, if they are at hand without reading all the text."""
+        """The last bytes. A long stream has them only once it has been cut into spans."""
         if self.is_all_head or not self.plain:
-            return self.head[-_TAIL_BYTES:] * self.is_all_head
+            return self.head[-_TAIL_BYTES:] if self.is_all_head else self._streamed_tail
         with reading_file(self.name), self.plain.open("rb") as file:
             file.seek(max(0, self.plain.stat().st_size - _TAIL_BYTES))
             return file.read(_TAIL_BYTES)
@@ -79,6 +80,8 @@ class Text:
         lines, done = sum(map(count_lines, next_bytes(self.stream, part.start))), 0
         for data in cut_blocks(work, self.stream, len(part), cut):
             read = self.file_position()
+            self._streamed_tail += data[-PADDING - _TAIL_BYTES : -PADDING].tobytes()
+            self._streamed_tail = self._streamed_tail[-_TAIL_BYTES:]
             yield StreamBlock(self.name, lines, work.put(Values(data)), read - done)
             lines, done = lines + count_lines(data[:-PADDING].tobytes()), read
 

@@ -4,11 +4,9 @@ import contextlib
 import dataclasses
 import datetime
 import itertools
-import os
 import re
 import shutil
 from collections import Counter
-from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,7 +19,13 @@ from streamfim.readers.opening import require_one_separator
 from streamfim.readers.paths import STANDARD_INPUT, is_text, name_of, suffix_of
 from streamfim.readers.text.streams import open_bytes
 from streamfim.runtime.coordinator import Coordinator
-from streamfim.store.durable.contents import Measured, measure, require_unchanged, stamp_of
+from streamfim.store.durable.contents import (
+    Measured,
+    is_at_its_path,
+    measure,
+    require_unchanged,
+    stamp_of,
+)
 from streamfim.store.durable.entries import Batch, Content, Seen
 from streamfim.store.durable.folder import StoreFolder
 from streamfim.store.durable.outcomes import ADDED, GROWN, REPLACED, SKIPPED, Outcome
@@ -80,9 +84,11 @@ class Adder:
         elif known := batch or seen:
             content = measure(offer.file, [known])
         else:
-            content = measure(offer.file, self._vanished.values() if offer.path else ())
+            filled = (each for each in catalog.batches.values() if each.baskets and each.path)
+            content = measure(offer.file, filled if offer.path else ())
             if self._follow_move(offer, content):
                 return self._add(offer)
+            content = Measured(content.size, content.digest)
         if (extends := content.extends) and forced and self._is_continued(forced):
             content = Measured(forced.size, forced.digest)
         elif offer.path:
@@ -97,23 +103,19 @@ class Adder:
             catalog.contents[content.digest] = Content(content.digest, outcome.batch)
         return outcome
 
-    @cached_property
-    def _vanished(self) -> dict[str, Batch]:
-        """By path, the last batch of each file that is gone. One without baskets is like any."""
-        last = (self._catalog.batches[name] for name in self._name_at.values())
-        return {each.path: each for each in last if each.baskets and not os.path.exists(each.path)}  # noqa: PTH110
-
     def _follow_move(self, offer: Offer, content: Measured) -> bool:
-        """If this file is one that vanished, grown or not, its batches now have this path."""
-        if not content.extends:
+        """If this is a batch's file, moved and perhaps grown, its batches now have this path."""
+        last, batches = content.extends, self._catalog.batches
+        if not isinstance(last, Batch) or self._is_continued(last) or is_at_its_path(last):
             return False
-        last, batches = self._vanished[content.extends.path], self._catalog.batches
         if last.baskets == 1 and content.size > last.size:  # Files may begin alike by chance.
             return False
         for batch in [each for each in batches.values() if each.path == last.path]:
-            batches[batch.name] = replace(batch, path=offer.path)
-        del self._vanished[last.path]
-        self._name_at[offer.path] = self._name_at.pop(last.path)
+            if batch.position <= last.position:  # A later one is of the file that took its place.
+                batches[batch.name] = replace(batch, path=offer.path)
+        if self._name_at.get(last.path) == last.name:
+            del self._name_at[last.path]
+        self._name_at[offer.path] = last.name
         self._catalog.paths[offer.path] = Seen(offer.path, "", last.size, last.digest)
         return True
 

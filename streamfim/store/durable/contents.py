@@ -51,6 +51,12 @@ def measure(path: Path, earlier: Iterable[Batch | Seen] = (), limit: float = mat
     return Measured(size, digest.hexdigest(), extends, whole_lines)
 
 
+def is_at_its_path(batch: Batch) -> bool:
+    """Does the file at a batch's path still begin with the batch's content?"""
+    path = Path(batch.path)
+    return path.is_file() and measure(path, limit=batch.size).digest == batch.digest
+
+
 def stamp_of(path: Path) -> str:
     """Text that changes with the file. It is empty while a change might leave it the same."""
     with reading_file(path):

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from streamfim.query.reading import Reading
 from streamfim.query.wording import counted
 from streamfim.readers.cells.cleaning import end_to_end
-from streamfim.readers.cells.coding import LeftOut
+from streamfim.readers.cells.coding import LeftOut, Spellings
 from streamfim.readers.opening import open_source
 from streamfim.readers.source import Source
 from streamfim.readers.text.texts import EVERYTHING
@@ -14,6 +14,7 @@ from streamfim.runtime.coordinator import Coordinator
 from streamfim.runtime.scratch import Stored
 from streamfim.sets.recode import DROPPED
 from streamfim.store.ingesting.grouping import Target, rebuild
+from streamfim.store.ingesting.lookalikes import refuse_respelled_ids
 from streamfim.store.ingesting.lookups import by_level, find_levels, names_by_level, read_lookup
 from streamfim.store.ingesting.scanning import scan
 from streamfim.store.segments import Segment
@@ -43,6 +44,8 @@ def ingest(
     opened = adapt(open_source(work, source, lookup.reading, EVERYTHING if part is None else part))
     scanned = scan(work, opened)
     work.scratch.count(read=opened.size)
+    if not reading.decimal:
+        refuse_respelled_ids(sum((each.id_spellings for each in scanned), Spellings()))
     segments = [each.segment for each in scanned if each.segment.chunks]
     names = [tally for each in scanned for tally in each.names] + (lookup.names or [])
     integers = lookup.levels is None and bool(scanned) and all(each.integers for each in scanned)

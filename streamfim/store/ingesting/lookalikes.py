@@ -1,11 +1,15 @@
-"""Labels that are probably one item, spelled in two ways."""
+"""Labels and ids that are probably one, spelled in two ways."""
+
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from streamfim.errors import InputError
 from streamfim.query.reading import AmbiguousInputError, Choice
 from streamfim.query.wording import counted
+from streamfim.readers.cells.coding import Spellings
 from streamfim.readers.tables.columns import shortened
 from streamfim.runtime.arrays import to_arrow
 from streamfim.sets.labels import texts_of
@@ -18,17 +22,32 @@ _TELLING_PAIRS = 3
 _Pairs = tuple[pa.Array, pa.Array]
 
 
-def refuse_respelled_numbers(labels: pa.Array) -> None:
+def refuse_respelled_numbers(labels: pa.Array, store: Path | None = None) -> None:
     """Refuse 12.0 beside 12, as pandas saves a column once it has an empty cell."""
     wholes, pointed = _respelled_numbers(labels)
-    if len(wholes) >= _TELLING_PAIRS:
-        raise AmbiguousInputError(
-            f"Numbers are written in two ways: {_examples(wholes, pointed)}.",
-            [
-                Choice("each pair is one item", {"decimal": "point"}),
-                Choice("they differ, as the point is no decimal mark", {"decimal": "comma"}),
-            ],
+    if len(wholes) < _TELLING_PAIRS:
+        return
+    cause = f"Numbers are written in two ways: {_examples(wholes, pointed)}."
+    if store:
+        raise InputError(
+            f"{cause} If each pair is one item, add the files with such points to {store} again, "
+            "with --replace --name BATCH --decimal point. If they differ, add --decimal comma here."
         )
+    raise AmbiguousInputError(cause, _ways_to_read("item"))
+
+
+def refuse_respelled_ids(seen: Spellings) -> None:
+    """The same for a column of ids, where it would split baskets."""
+    if any(min(seen[column, False], seen[column, True]) >= _TELLING_PAIRS for column, _ in seen):
+        cause = "Basket ids are written in two ways, such as 12 and 12.0."
+        raise AmbiguousInputError(cause, _ways_to_read("basket"))
+
+
+def _ways_to_read(noun: str) -> list[Choice]:
+    return [
+        Choice(f"each pair is one {noun}", {"decimal": "point"}),
+        Choice("they differ, as the point is no decimal mark", {"decimal": "comma"}),
+    ]
 
 
 def lookalike_notices(labels: pa.Array) -> list[str]:

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from streamfim.readers.cells.cleaning import end_to_end
-from streamfim.readers.cells.coding import Coder, LeftOut
+from streamfim.readers.cells.coding import Coder, LeftOut, Spellings
 from streamfim.readers.source import Piece, Source, block_bytes
 from streamfim.runtime.arrays import to_arrow
 from streamfim.runtime.coordinator import Coordinator
@@ -33,6 +33,7 @@ class Scanned(NamedTuple):
     names: list[Stored[Vocabulary]]
     integers: bool
     left_out: LeftOut
+    id_spellings: Spellings
 
 
 def scan(work: Coordinator, source: Source) -> list[Scanned]:
@@ -102,7 +103,8 @@ class _SegmentWriter:
         segment = Segment(vocabulary, self._chunks, self._lengths)
         names = [put_pairs(work, pairs)] if (pairs := coder.names.pairs()) else []
         integers = coder.only_numbers and _are_integers(labels.filter(to_arrow(coder.counts > 0)))
-        scanned = Scanned(segment, self._runs.finish(), names, integers, +coder.left_out)
+        runs = self._runs.finish()
+        scanned = Scanned(segment, runs, names, integers, +coder.left_out, coder.id_spellings)
         self._chunks, self._lengths = [], add_tallies([])
         coder.restart()
         return scanned
