@@ -200,9 +200,8 @@ def commands(baskets: Path, least: int, folder: Path) -> None:
     print("\nSeconds for the whole command, by the format of the result that it reads\n")
     print_row("Command", *(f"`.{suffix}`" for suffix in FORMATS), header=True)
     for name, (kind, arguments) in jobs.items():
-        paths = [
-            folder / f"{kind}.{suffix}" for suffix in FORMATS[: -1 if kind == "rules" else None]
-        ]
+        takes_text = name in ("count --itemsets", "expand")
+        paths = [folder / f"{kind}.{suffix}" for suffix in FORMATS[: None if takes_text else -1]]
         run = partial(measure, sys.executable, "-m", "streamfim")
         run(*arguments(paths[0]))  # It may compile.
         answer, seconds = rows_and_sum(out), []
