@@ -97,6 +97,16 @@ def ten_times_the_budget() -> Iterator[Outcome]:
         yield outcome._replace(gave=gave, right=outcome.right and ratio <= 12)
 
 
+def dense_tables() -> Iterator[Outcome]:
+    """The answer is that of a run in which every projection fits."""
+    for rows in (1_000_000, 10_000_000):
+        job = ("mine", generated("table", rows), "--min-support", "20%")
+        run(*job, memory="16GB")
+        answer = rows_and_sum(OUT)
+        run(*job)  # It may compile.
+        yield exact(f"A dense table of {rows // 10**6}M rows", run(*job), answer)
+
+
 def large_results() -> Iterator[Outcome]:
     for output in (OUT, OUT.with_suffix(".csv")):
         measured = run("mine", RETAIL, "--min-count", 3, output=output)
@@ -182,6 +192,7 @@ def too_little() -> Iterator[Outcome]:
 
 CASES = [
     ten_times_the_budget,
+    dense_tables,
     large_results,
     large_rules,
     many_labels,

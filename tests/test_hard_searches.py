@@ -1,13 +1,17 @@
 """Known closed and maximal figures, and inputs whose itemsets explode."""
 
 import itertools
+import random
 import tarfile
+from unittest import mock
 
+import oracle
 import pytest
-from support import itemset_rows, shared
+from support import following, itemset_rows, shared
 
 import streamfim
 from streamfim import MemoryLimitError, TooManyResultsError
+from streamfim.mining.depth_first import decomposition
 from streamfim.query.itemsets import KINDS_OF
 
 FIGURES = [
@@ -137,3 +141,39 @@ def test_long_baskets_among_others():
     ]
     with pytest.raises(TooManyResultsError):
         streamfim.mine(baskets, min_count=3)
+
+
+def mined_by_projecting_again(baskets, task_bytes, **options):
+    spy = mock.Mock(wraps=decomposition.project_again)
+    with following((task_bytes, 0)), mock.patch.object(decomposition, "project_again", spy):
+        rows = itemset_rows(streamfim.mine(baskets, **options))
+    assert spy.called
+    return rows
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "query"),
+    [
+        ("auto", {}),
+        ("eclat", {}),
+        ("fpgrowth", {}),
+        ("auto", {"include": ["c"]}),
+        ("auto", {"max_length": 3}),
+        ("auto", {"kind": "closed"}),
+        ("divide", {"kind": "closed"}),
+        ("auto", {"kind": "maximal"}),
+    ],
+)
+def test_dense_projections_that_do_not_fit_agree_with_brute_force(algorithm, query):
+    draw = random.Random(1).random
+    baskets = [[item for item in "abcdefghi" if draw() < 0.7] for _ in range(400)]
+    baskets = [basket + ["z"] * ("a" in basket and "b" in basket) for basket in baskets]
+    found = mined_by_projecting_again(baskets, 2_500, min_count=60, algorithm=algorithm, **query)
+    assert found == oracle.itemsets(baskets, 60, **query)
+
+
+def test_dense_projections_that_do_not_fit_use_all_64_bits():
+    draw = random.Random(2).random
+    baskets = [[item for item in range(66) if draw() < 0.5] for _ in range(3000)]
+    expected = itemset_rows(streamfim.mine(baskets, min_count=410, algorithm="apriori"))
+    assert mined_by_projecting_again(baskets, 75_000, min_count=410) == expected

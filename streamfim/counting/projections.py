@@ -6,9 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from streamfim.counting.head import (
-    Partners,
-    cut_as_rows,
-    cut_projections,
     head_size,
     masks_of,
 )
@@ -20,12 +17,11 @@ from streamfim.runtime.arrays import cut, starts_of
 from streamfim.runtime.jit import kernel
 from streamfim.runtime.scratch import Stored
 from streamfim.runtime.workspace import Workspace
-from streamfim.sets.merge import merge_runs, rows_of_key, take_all
+from streamfim.sets.merge import merge_runs, take_all
 from streamfim.sets.recode import DROPPED
 from streamfim.sets.rows import (
     ITEM_BYTES,
     ROW_BYTES,
-    Parts,
     Sets,
     allocate,
     between,
@@ -40,8 +36,6 @@ from streamfim.sets.runs import (
     overlap,
     read_keys,
 )
-from streamfim.sets.sink import store
-from streamfim.store.baskets import Chunk
 
 
 class StoredProjections(NamedTuple):
@@ -121,22 +115,6 @@ def projection_bytes(stored: StoredProjections, counts: np.ndarray) -> np.ndarra
     masks = sum(chunk.size("bits") for chunk in stored.masks)
     sizes[: stored.head] += counts[: stored.head].clip(max=masks) * MASK_BYTES
     return sizes
-
-
-def projection_chunks(
-    work: Workspace, stored: StoredProjections, rank: int, counts: np.ndarray
-) -> list[Chunk]:
-    """One item's projection, as baskets like any others."""
-    if rank < stored.head:
-        partners = Partners(read_pairs(stored.pairs, range(rank, rank + 1)), counts[rank:])
-        return list(map(Chunk, work.flat_map(_rows_from_masks, stored.masks, rank, partners)))
-    return list(map(Chunk, rows_of_key(work, stored.rows, rank)))
-
-
-def _rows_from_masks(work: Workspace, chunk: Stored[Masks], rank: int, partners: Partners) -> Parts:
-    masks = cut_projections(work, [chunk], range(rank, rank + 1), partners, 0)
-    assert masks is not None, "there is always room for one chunk"
-    return store(work, cut_as_rows(masks, partners.pairs).sets)
 
 
 def _project_chunks(

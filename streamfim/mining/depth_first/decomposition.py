@@ -18,10 +18,10 @@ from streamfim.counting.projections import (
     StoredProjections,
     project_baskets,
     projection_bytes,
-    projection_chunks,
     read_pairs,
 )
-from streamfim.counting.ranking import rank_items
+from streamfim.counting.ranking import Ranking, rank_items
+from streamfim.counting.reprojection import Masked, project_again
 from streamfim.mining.depth_first.dominance import drop_dominated
 from streamfim.mining.depth_first.families import admit, forget
 from streamfim.mining.depth_first.listing import list_in_order
@@ -31,6 +31,7 @@ from streamfim.mining.limits import ALL, MAXIMAL, NO_LIMIT, Limits
 from streamfim.mining.watch import Watch
 from streamfim.runtime.scratch import Stored
 from streamfim.runtime.workspace import Workspace
+from streamfim.sets.merge import rows_of_key
 from streamfim.sets.rows import Parts, from_lengths
 from streamfim.sets.runs import gather, overlap
 from streamfim.sets.sink import Collector, store
@@ -66,6 +67,7 @@ class _Database:
     items: np.ndarray
     counts: np.ndarray
     chunks: Sequence[Chunk]
+    masked: Masked | None = None  # In place of chunks.
 
 
 class _Ranked(NamedTuple):
@@ -117,13 +119,7 @@ def _search_database(work: Workspace, database: _Database, search: Search) -> Fo
         return own
     stored = StoredProjections([])
     if room >= 2 and len(ranking.items) >= 2:
-        counted = frequent_pairs(work, database, ranking, search.pair_counter, watch)
-        stored = StoredProjections(counted.pairs)
-        if room >= 3:
-            project = partial(_project, work, counted, ranking.counts)
-            stored = watch.resumable(work, f"project {database.count}", project)
-            del project
-        del counted
+        stored = _scanned(work, database, ranking, search, pairs_only=room == 2)
     ranked = work.put(_Ranked(database.items[ranking.items], ranking.counts), narrow=False)
     below = partial(_search_projected, work, _Projected(family, ranked, stored), search)
     return _united([own, watch.resumable(work, f"search {database.count}", below)])
@@ -134,6 +130,20 @@ def _room_below(family: np.ndarray, limits: Limits) -> int:
     if limits.kind == ALL:
         return limits.max_length - int(np.count_nonzero(~family & 1))
     return NO_LIMIT * (len(family) <= limits.max_length)
+
+
+def _scanned(
+    work: Workspace, database: _Database, ranking: Ranking, search: Search, pairs_only: bool
+) -> StoredProjections:
+    watch = search.watch
+    if database.masked:
+        stored = project_again(work, database.masked, ranking.items, watch.min_count)
+        return StoredProjections(stored.pairs) if pairs_only else stored
+    counted = frequent_pairs(work, database, ranking, search.pair_counter, watch)
+    if pairs_only:
+        return StoredProjections(counted.pairs)
+    project = partial(_project, work, counted, ranking.counts)
+    return watch.resumable(work, f"project {database.count}", project)
 
 
 def _project(work: Workspace, counted: PairCounts, counts: np.ndarray) -> StoredProjections:
@@ -219,12 +229,15 @@ def _search_in_memory(
 
 def _search_alone(work: Workspace, projected: _Projected, rank: int, search: Search) -> Found:
     """Search one item's projection as a database of its own."""
-    keys = range(rank, rank + 1)
-    items, counts = projected.ranked.load()
-    pairs = read_pairs(projected.stored.pairs, keys)
-    chunks = projection_chunks(work, projected.stored, rank, counts)
+    stored, (items, counts) = projected.stored, projected.ranked.load()
+    pairs = read_pairs(stored.pairs, range(rank, rank + 1))
+    masked = (
+        Masked(stored.masks, rank, Partners(pairs, counts[rank:])) if rank < stored.head else None
+    )
+    chunks = [] if masked else list(map(Chunk, rows_of_key(work, stored.rows, rank)))
     family = np.append(projected.family, items[rank] << 1 | (search.watch.limits.kind != ALL))
-    database = _Database(family, int(counts[rank]), items[pairs.partners], pairs.counts, chunks)
+    partners = items[pairs.partners], pairs.counts
+    database = _Database(family, int(counts[rank]), *partners, chunks, masked)
     return _search_database(work, database, search)
 
 
