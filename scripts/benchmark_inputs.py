@@ -31,6 +31,7 @@ import scipy.sparse
 from generate import basket_lists
 from timing import (
     DATA,
+    Answer,
     Measured,
     generated,
     load_lists,
@@ -47,8 +48,6 @@ from streamfim.query.reading import Choice
 SMALL, LARGE, SHUFFLED = 2_000, 200_000, 5_000_000
 LONG = {"basket_id": "order", "item": "sku"}
 ONE_HOT_COLUMNS, TABLE_COLUMNS, MANY_FILES = 200, 20, 2_000
-
-Answer = tuple[int, int]  # The number of itemsets, and the sum of their counts.
 
 
 class Case(NamedTuple):

@@ -14,6 +14,7 @@ from streamfim.query.itemsets import label
 from streamfim.query.options import Options
 from streamfim.query.reading import Reading
 from streamfim.readers.cells.cleaning import Cleaner, strings, truths
+from streamfim.store.vocabulary import as_text
 
 _Query = TypeVar("_Query", bound=Options)
 
@@ -35,7 +36,7 @@ def match_items(labels: pa.Array, patterns: Iterable[str]) -> tuple[np.ndarray, 
 
     `*` stands for any text, unless a label equals the whole pattern.
     """
-    texts = labels.cast(pa.large_string())
+    texts = as_text(labels)
     matched, unmatched = np.zeros(len(labels), bool), []
     for pattern in patterns:
         (text,) = Cleaner()(strings([pattern]))
@@ -58,7 +59,7 @@ def require_items(labels: pa.Array, patterns: Iterable[str], flag: str) -> np.nd
 
 def no_match(labels: pa.Array, pattern: str, flag: str) -> str:
     """Say that a pattern names no item, and offer labels that hold its text in any case."""
-    texts = labels.cast(pa.large_string())
+    texts = as_text(labels)
     close = texts.filter(pc.match_substring(texts, pattern.strip("* "), ignore_case=True))
     offered = " or ".join(f'"{each}"' for each in close[:3].to_pylist())
     advice = f"Did you mean {offered}?" if offered else "Check the label, or use * for part of it."

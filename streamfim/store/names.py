@@ -13,7 +13,7 @@ from streamfim.runtime.coordinator import Coordinator
 from streamfim.runtime.scratch import Stored
 from streamfim.runtime.workspace import Workspace
 from streamfim.sets.recode import DROPPED
-from streamfim.store.vocabulary import Vocabulary, merge_vocabularies, positions_in
+from streamfim.store.vocabulary import Vocabulary, as_text, merge_vocabularies, positions_in
 
 _PARTS, _FEWEST_AT_ONCE = 8, 1 << 16
 
@@ -35,7 +35,7 @@ def choose_names(
 ) -> pa.Array:
     """By item, its most frequent name, or of several the first in order, or else its label."""
     items, names, counts = merge_pairs(work, tallies, "names")
-    labels = labels.cast(pa.large_string())
+    labels = as_text(labels)
     # Hashing takes twice the size of the text, so it is done for a part of the items at a time.
     step = len(items) // _PARTS + _FEWEST_AT_ONCE
     owners = np.empty(len(items), np.uint32)

@@ -70,7 +70,7 @@ def as_text(labels: pa.Array) -> pa.Array:
 
 def in_label_order(labels: pa.Array, integers: bool) -> tuple[pa.Array, np.ndarray]:
     """Merged labels as sorted text or integers, and where each of those was before."""
-    labels = labels.cast(pa.large_string())
+    labels = as_text(labels)
     labels = labels.cast(pa.int64()) if integers else labels
     order = pc.sort_indices(labels)
     return labels.take(order), to_numpy(order)

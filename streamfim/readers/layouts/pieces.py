@@ -99,8 +99,9 @@ class TablePiece:
             bounds = np.arange(len(rows) + 1)
         clean = self.roles.layout.cleaner.keeping_case()
         columns = [clean(as_bytes(column)) for column in columns]
-        for number, column in enumerate(columns):
-            coder.note_ids(number, column)
+        if not clean.decimal:
+            for number, column in enumerate(columns):
+                coder.note_ids(number, column)
         has_id = np.logical_and.reduce([is_filled(column) for column in columns])
         return joined(*columns) if len(columns) > 1 else columns[0], has_id, bounds
 

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from streamfim.readers.cells.cleaning import Cleaner, as_bytes, is_number, strings
+from streamfim.readers.cells.cleaning import Cleaner, as_bytes, is_number, strings, truths
 from streamfim.readers.cells.numerals import read_numbers
 from streamfim.readers.tables.table import is_list
 from streamfim.runtime.arrays import to_arrow, to_numpy
@@ -55,7 +55,7 @@ def read_floats(cells: pa.Array, decimal: str) -> np.ndarray:
     if is_number(cells.type) and not cells.null_count:
         return to_numpy(cells.cast(pa.float64(), safe=False))
     texts = Cleaner()(as_bytes(cells))
-    hundredths = to_numpy(pc.ends_with(texts, "%").cast(pa.uint8()))
+    hundredths = truths(pc.ends_with(texts, "%"))
     return read_numbers(pc.ascii_rtrim(texts, "% "), decimal) / (1 + 99 * hundredths)
 
 

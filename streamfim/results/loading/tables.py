@@ -25,7 +25,7 @@ from streamfim.runtime.scratch import Stored, Values
 from streamfim.runtime.workspace import Workspace
 from streamfim.sets.recode import codes_for
 from streamfim.sets.rows import Parts, Sets
-from streamfim.store.vocabulary import in_label_order, merge_vocabularies
+from streamfim.store.vocabulary import as_text, in_label_order, merge_vocabularies
 
 _RULE_COLUMNS = [*RULE_SIDES, "count", *RULE_SIDES.values()]
 _FAILURES = (InputError, BadCellError, OSError, ValueError, sqlite3.Error, pa.ArrowException)
@@ -129,7 +129,7 @@ def _united(
         names, _, name_codes = merge_vocabularies(work, tallies, "loaded names")
         for own, named in zip(codes, name_codes, strict=True):
             items[own.load().values] = named.load().values
-        names = names.cast(pa.large_string()).take(to_arrow(items))
+        names = as_text(names).take(to_arrow(items))
     jobs = [(part, own) for block, own in zip(blocks, codes, strict=True) for part in block.parts]
     return list(work.stream_here(_renumbered, jobs, form.stride)), labels, names
 

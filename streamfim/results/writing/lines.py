@@ -12,6 +12,7 @@ from streamfim.runtime.bits import load_word
 from streamfim.runtime.jit import helper, kernel, signed, unsigned
 from streamfim.sets.labels import texts_of
 from streamfim.sets.rows import Sets, lengths_of
+from streamfim.store.vocabulary import as_text
 
 # Texts are copied in steps of this many bytes, and what follows overwrites the excess.
 _STEP = 16
@@ -43,7 +44,7 @@ def sets_field(sets: Sets, labels: pa.Array, joint: str) -> Field:
     codes = sets.items
     if len(labels) > len(codes):
         labels, codes = labels.take(to_arrow(codes)), np.arange(len(codes), dtype=np.uint32)
-    return Field(labels.cast(pa.large_string()), codes, lengths_of(sets), joint)
+    return Field(as_text(labels), codes, lengths_of(sets), joint)
 
 
 def values_field(column: pa.Array, spell: Callable[[pa.Array], pa.Array]) -> Field:

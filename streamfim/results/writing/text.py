@@ -15,6 +15,7 @@ from streamfim.results.writing.lines import Pieces, assemble, sets_field, values
 from streamfim.runtime.arrays import text_of, to_arrow, to_numpy
 from streamfim.runtime.workspace import Workspace
 from streamfim.sets.rows import Sets
+from streamfim.store.vocabulary import as_text
 
 # What a spreadsheet would run. A plain number is harmless.
 _FORMULA, _NUMBER = r"^[=+\-@\t\r]", r"^[+-]?[0-9.]+$"
@@ -38,7 +39,7 @@ def write_fimi(work: Workspace, table: Table, file: BinaryIO) -> None:
     if table.kind not in ("itemsets", "rules"):
         raise UsageError(f"FIMI text cannot hold {table.kind}. Write CSV instead.")
     unfit = to_numpy(
-        pc.indices_nonzero(pc.match_substring_regex(_text(table.labels), _NOT_IN_FIMI))
+        pc.indices_nonzero(pc.match_substring_regex(as_text(table.labels), _NOT_IN_FIMI))
     )
     _write_lines(work, table, file, functools.partial(_fimi_line, table.labels, unfit))
 
@@ -85,7 +86,7 @@ def _csv_line(table: Table, columns: Columns) -> Pieces:
 
 
 def _csv_cells(values: pa.Array) -> pa.Array:
-    texts = _filled(_text(values), "")
+    texts = _filled(as_text(values), "")
     if pa.types.is_primitive(values.type):
         return texts
     formula = pc.and_not(*(pc.match_substring_regex(texts, each) for each in (_FORMULA, _NUMBER)))
@@ -106,7 +107,7 @@ def _json_line(table: Table, columns: Columns) -> Pieces:
 
 
 def _json_values(values: pa.Array) -> pa.Array:
-    texts = _text(values)
+    texts = as_text(values)
     if pa.types.is_primitive(values.type):
         texts = pc.if_else(pc.is_finite(values), texts, pa.nulls(len(texts), texts.type))
     else:
@@ -125,11 +126,7 @@ def _fimi_line(labels: pa.Array, unfit: np.ndarray, columns: Columns) -> Pieces:
                 "its items. Write .csv or .parquet instead."
             )
         pieces += [" -> ", sets_field(sets, labels, " ")]
-    return [*pieces[1:], " (", values_field(to_arrow(np.asarray(columns["count"])), _text), ")"]
-
-
-def _text(values: pa.Array) -> pa.Array:
-    return values.cast(pa.large_string())
+    return [*pieces[1:], " (", values_field(to_arrow(np.asarray(columns["count"])), as_text), ")"]
 
 
 def _quoted(texts: pa.Array) -> pa.Array:

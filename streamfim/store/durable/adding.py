@@ -106,9 +106,11 @@ class Adder:
     def _follow_move(self, offer: Offer, content: Measured) -> bool:
         """If this is a batch's file, moved and perhaps grown, its batches now have this path."""
         last, batches = content.extends, self._catalog.batches
-        if not isinstance(last, Batch) or self._is_continued(last) or is_at_its_path(last):
+        if not isinstance(last, Batch) or self._is_continued(last):
             return False
         if last.baskets == 1 and content.size > last.size:  # Files may begin alike by chance.
+            return False
+        if is_at_its_path(last):
             return False
         for batch in [each for each in batches.values() if each.path == last.path]:
             if batch.position <= last.position:  # A later one is of the file that took its place.

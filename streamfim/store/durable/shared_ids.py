@@ -61,11 +61,12 @@ def find_shared(
     sifted = work.stream_here(_sift, jobs, files, _sieve_of(work, files, new), partitions)
     suspects = [each for some in sifted for each in some]
     matches = work.map(_repeated, range(partitions), [run for _, run in suspects])
-    matches, marks = [each for each in matches if each.size("rows")], {}
+    matching = [StoredRun(range(len(suspects)), each) for each in matches if each.size("rows")]
+    marks = {}
     for run, (chunk, _) in enumerate(suspects):
-        if chunk and matches:
-            found = [each.read("rows", *each.read("starts", run, run + 2)) for each in matches]
-            if len(rows := np.concatenate(found)):
+        if chunk and matching:
+            _, rows = read_keys(matching, range(run, run + 1), "starts", rows=np.uint32)
+            if len(rows):
                 marks[chunk] = work.put(Values(rows))
     return marks
 

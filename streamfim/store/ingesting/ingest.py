@@ -44,8 +44,7 @@ def ingest(
     opened = adapt(open_source(work, source, lookup.reading, EVERYTHING if part is None else part))
     scanned = scan(work, opened)
     work.scratch.count(read=opened.size)
-    if not reading.decimal:
-        refuse_respelled_ids(sum((each.id_spellings for each in scanned), Spellings()))
+    refuse_respelled_ids(sum((each.id_spellings for each in scanned), Spellings()))
     segments = [each.segment for each in scanned if each.segment.chunks]
     names = [tally for each in scanned for tally in each.names] + (lookup.names or [])
     integers = lookup.levels is None and bool(scanned) and all(each.integers for each in scanned)
